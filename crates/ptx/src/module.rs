@@ -1,0 +1,121 @@
+//! The syntax tree of a module: everything outside function bodies.
+
+use crate::{Constant, Space, Span, Type};
+
+/// Who can refer to a variable or function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants are PTX's own names")]
+pub enum Linkage {
+    /// No linking directive.
+    Internal,
+    Visible,
+    Extern,
+    Weak,
+    Common,
+}
+
+/// A variable or a parameter in any state space. `.reg .b32 a, b;` declares two.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// Its name, or with `range` the prefix of its names.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// Who can refer to it.
+    pub linkage: Linkage,
+    /// Where it lives.
+    pub space: Space,
+    /// The type of one component of one element.
+    pub ty: Type,
+    /// The components of an element: 1, or N for `.vN`.
+    pub components: u32,
+    /// The alignment in bytes, a power of two: that of `.align`, or else the size of an element.
+    pub align: u32,
+    /// For an array, the product of its dimensions. `[]` counts the initialiser, and is 0 without one.
+    pub elements: Option<u64>,
+    /// The N of `%r<N>`, which declares `%r0` to `%r(N-1)`.
+    pub range: Option<u32>,
+    /// Whether it has `.attribute(.managed)`.
+    pub managed: bool,
+    /// The initial values, one for each component in memory order. What is left out at the end is zero.
+    pub init: Vec<Initializer>,
+}
+
+impl Variable {
+    /// The size in bytes. The parser refuses sizes that overflow.
+    pub fn size(&self) -> u64 {
+        u64::from(self.ty.bits().div_ceil(8) * self.components) * self.elements.unwrap_or(1)
+    }
+}
+
+/// The initial value of one component.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Initializer {
+    /// A number.
+    Constant(Constant),
+    /// The address of a variable or function.
+    Address(Box<AddressInitializer>),
+}
+
+/// `name+offset`, `generic(name)+offset`, or one byte of either as in `0xFF00(name)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AddressInitializer {
+    /// The variable or function.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// Bytes added to the address.
+    pub offset: i64,
+    /// Whether the address is generic, rather than one within the variable's state space.
+    pub generic: bool,
+    /// With a mask, which byte of the address is taken; 0 is the lowest.
+    pub byte: Option<u8>,
+}
+
+/// A kernel or a device function.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// Its name, as mangled.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// Who can refer to it.
+    pub linkage: Linkage,
+    /// Whether it is an `.entry`.
+    pub is_kernel: bool,
+    /// Its return parameters.
+    pub results: Vec<Variable>,
+    /// Its parameters.
+    pub params: Vec<Variable>,
+    /// The directives between its parameters and its body.
+    pub tuning: Tuning,
+    /// The body with its braces, unless the module only declares the function.
+    pub body: Option<Span>,
+}
+
+impl Function {
+    /// Where each parameter starts in a kernel's parameter buffer, and the size of that buffer.
+    pub fn param_layout(&self) -> (Vec<u64>, u64) {
+        let mut end = 0u64;
+        let place = |param: &Variable| {
+            let start = end.next_multiple_of(param.align.into());
+            end = start + param.size();
+            start
+        };
+        (self.params.iter().map(place).collect(), end)
+    }
+}
+
+/// Performance-tuning and cluster directives. Dimensions that are left out are 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields are PTX's own names")]
+pub struct Tuning {
+    pub maxntid: Option<[u32; 3]>,
+    pub reqntid: Option<[u32; 3]>,
+    pub minnctapersm: Option<u32>,
+    pub maxnreg: Option<u32>,
+    pub reqnctapercluster: Option<[u32; 3]>,
+    pub maxclusterrank: Option<u32>,
+    pub explicitcluster: bool,
+    pub noreturn: bool,
+}

@@ -1,0 +1,36 @@
+//! Arguments, rendering and progress. Each command keeps its arguments beside it.
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// The exit status when ptxlab could not do the job. Status 1 is for findings and differences.
+const FAILED: u8 = 2;
+
+/// Run, check and compare CUDA kernels, with or without a GPU.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {}
+    }
+}
+
+pub fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        let closed_pipe = error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe);
+        if !closed_pipe {
+            anstream::eprintln!("error: {error:#}");
+        }
+        ExitCode::from(FAILED)
+    })
+}

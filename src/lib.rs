@@ -1,0 +1,1 @@
+//! Run, check and compare CUDA kernels, with or without a GPU.
