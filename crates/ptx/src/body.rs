@@ -2,13 +2,15 @@
 
 use smallvec::SmallVec;
 
-use crate::{Constant, Span, Variable};
+use crate::{Constant, Function, Span, Variable};
 
 /// A function body as a flat list, without its outer braces. Pragmas and debug data are left out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Body<'a> {
     /// The statements in order. Each `Open` has its `Close`.
     pub statements: Vec<Statement<'a>>,
+    /// The functions that are declared inside it, as inline assembly may do.
+    pub declarations: Vec<Function>,
 }
 
 /// One item of a body.

@@ -1,6 +1,80 @@
 //! The syntax tree of a module: everything outside function bodies.
 
-use crate::{Constant, Space, Span, Type};
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{Body, Constant, Error, ErrorKind, Source, Space, Span, Type, parse};
+
+/// A PTX module. Its function bodies stay text until [`Module::body`] is asked for one.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The text that every span refers to.
+    pub source: Source,
+    /// The major and minor number of `.version`.
+    pub version: (u32, u32),
+    /// What `.target` says.
+    pub target: Target,
+    /// The width of an address in bits; 32 when the directive is missing.
+    pub address_size: u32,
+    /// The variables at module scope. An `.extern` declaration is merged with its definition.
+    pub variables: Vec<Variable>,
+    /// The functions in order of first mention. Declarations are merged with the definition.
+    pub functions: Vec<Function>,
+    /// The path that each `.file` directive gives to its index.
+    pub files: BTreeMap<u32, String>,
+    pub(crate) symbols: HashMap<String, Symbol>,
+}
+
+/// What a name at module scope stands for, as an index.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Symbol {
+    Variable(usize),
+    Function(usize),
+}
+
+impl Module {
+    /// Parses everything but the function bodies. `name` is what messages call the text.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
+        parse::module(name, bytes)
+    }
+
+    /// Where `name` is in `functions`. An `.alias` gives the function that it stands for.
+    pub fn function_index(&self, name: &str) -> Option<usize> {
+        match self.symbols.get(name)? {
+            Symbol::Function(index) => Some(*index),
+            Symbol::Variable(_) => None,
+        }
+    }
+
+    /// Where `name` is in `variables`.
+    pub fn variable_index(&self, name: &str) -> Option<usize> {
+        match self.symbols.get(name)? {
+            Symbol::Variable(index) => Some(*index),
+            Symbol::Function(_) => None,
+        }
+    }
+
+    /// Parses the body of one of this module's functions, anew on each call.
+    pub fn body(&self, function: &Function) -> Result<Body<'_>, Error> {
+        let Some(span) = function.body else {
+            let message = format!("`{}` is declared, but this module does not define it", function.name);
+            return Err(self.source.error(ErrorKind::Invalid, function.span, message));
+        };
+        parse::body(&self.source, span)
+    }
+}
+
+/// The architecture that a module is written for, and the options beside it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    /// The 90 of `sm_90a`.
+    pub sm: u32,
+    /// The `a` of `sm_90a`, or the `f` of `sm_100f`.
+    pub suffix: Option<char>,
+    /// Whether the module has debug information.
+    pub debug: bool,
+    /// Whether samplers are separate from textures.
+    pub texmode_independent: bool,
+}
 
 /// Who can refer to a variable or function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,12 +107,14 @@ pub struct Variable {
     pub align: u32,
     /// For an array, the product of its dimensions. `[]` counts the initialiser, and is 0 without one.
     pub elements: Option<u64>,
-    /// The N of `%r<N>`, which declares `%r0` to `%r(N-1)`.
+    /// The N of `%r<N>`, which declares `%r0` to `%r(N-1)`. Outside `.reg` such a range is written out.
     pub range: Option<u32>,
     /// Whether it has `.attribute(.managed)`.
     pub managed: bool,
     /// The initial values, one for each component in memory order. What is left out at the end is zero.
     pub init: Vec<Initializer>,
+    /// The initial members of a texture, sampler or surface, such as `filter_mode = nearest`.
+    pub members: Vec<(String, String)>,
 }
 
 impl Variable {
@@ -117,5 +193,6 @@ pub struct Tuning {
     pub reqnctapercluster: Option<[u32; 3]>,
     pub maxclusterrank: Option<u32>,
     pub explicitcluster: bool,
+    pub blocksareclusters: bool,
     pub noreturn: bool,
 }
