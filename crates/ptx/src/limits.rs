@@ -4,7 +4,7 @@
 pub const MAX_MODULE_BYTES: usize = 1 << 30;
 
 /// The statements in one function: instructions, declarations, labels, `.loc` lines and braces.
-pub const MAX_STATEMENTS: usize = 1 << 22;
+pub const MAX_STATEMENTS: usize = 1 << 21;
 
 /// How deep `{ }` scopes nest in a function.
 pub const MAX_SCOPE_DEPTH: usize = 1024;

@@ -103,7 +103,7 @@ pub struct Variable {
     pub ty: Type,
     /// The components of an element: 1, or N for `.vN`.
     pub components: u32,
-    /// The alignment in bytes, a power of two: that of `.align`, or else the size of an element.
+    /// The alignment in bytes, a power of two: that of `.align`, and at least the size of an element.
     pub align: u32,
     /// For an array, the product of its dimensions. `[]` counts the initialiser, and is 0 without one.
     pub elements: Option<u64>,
@@ -189,6 +189,7 @@ pub struct Tuning {
     pub maxntid: Option<[u32; 3]>,
     pub reqntid: Option<[u32; 3]>,
     pub minnctapersm: Option<u32>,
+    pub minperctamemory: Option<u32>,
     pub maxnreg: Option<u32>,
     pub reqnctapercluster: Option<[u32; 3]>,
     pub maxclusterrank: Option<u32>,

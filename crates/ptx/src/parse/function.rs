@@ -1,5 +1,6 @@
 //! The headers of kernels and device functions, and call prototypes.
 
+use super::lexer::Kind;
 use super::{Parser, Result, quote};
 use crate::{Function, Linkage, Prototype, Space, Tuning, Variable};
 
@@ -48,19 +49,30 @@ impl Parser<'_> {
                 Some("reqntid") => tuning.reqntid = Some(self.directive_extent()?),
                 Some("reqnctapercluster") => tuning.reqnctapercluster = Some(self.directive_extent()?),
                 Some("minnctapersm" | "maxnctapersm") => tuning.minnctapersm = Some(self.directive_number()?),
+                Some("minperctamemory") => tuning.minperctamemory = Some(self.directive_number()?),
                 Some("maxnreg") => tuning.maxnreg = Some(self.directive_number()?),
                 Some("maxclusterrank") => tuning.maxclusterrank = Some(self.directive_number()?),
                 Some("explicitcluster") => tuning.explicitcluster = self.eat_word(".explicitcluster"),
                 Some("blocksareclusters") => tuning.blocksareclusters = self.eat_word(".blocksareclusters"),
                 Some("noreturn") => tuning.noreturn = self.eat_word(".noreturn"),
                 // These only steer the allocation of machine registers.
-                Some("abi_preserve" | "abi_preserve_control" | "abi_preserve_after" | "local_maxnreg") => {
+                Some("abi_preserve" | "abi_preserve_control" | "local_maxnreg") => {
                     self.directive_number()?;
                 }
+                Some("language") => self.languages()?,
                 Some("pragma") if is_kernel => self.pragma()?,
                 _ => return Ok(tuning),
             }
         }
+    }
+
+    /// `.language "cuda c++", 3`, a note for tools on where a function came from.
+    fn languages(&mut self) -> Result<()> {
+        self.advance();
+        self.list(|parser| match parser.token.kind {
+            Kind::String => parser.string().map(drop),
+            _ => parser.integer().map(drop),
+        })
     }
 
     fn directive_number(&mut self) -> Result<u32> {

@@ -1,5 +1,6 @@
 //! Recursive descent with one token of lookahead. This file has the steps that all rules share.
 
+mod debug;
 mod decode;
 mod expression;
 mod function;

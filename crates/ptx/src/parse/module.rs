@@ -97,7 +97,9 @@ impl<'a> Parser<'a> {
 
     fn directive(&mut self, scope: &mut Scope<'a>) -> Result<()> {
         match self.dotted() {
-            Some("file") => self.file(scope),
+            Some("file") => self.file(&mut scope.files),
+            Some("metadata_section") => self.unnamed_section(),
+            Some("nv_intermediate_source_section") => self.intermediate_source(),
             Some("section") => self.section(),
             Some("pragma") => self.pragma(),
             Some("alias") => self.alias(scope),
@@ -116,34 +118,6 @@ impl<'a> Parser<'a> {
                 }
             }
         }
-    }
-
-    /// `.file index "path"`, with an optional timestamp and size.
-    fn file(&mut self, scope: &mut Scope<'a>) -> Result<()> {
-        let start = self.advance();
-        let index = self.integer_u32()?;
-        if scope.files.insert(index, unescape_path(self.string()?)).is_some() {
-            return Err(self.invalid(self.span_from(start), format!("the file index {index} is already taken")));
-        }
-        for _ in 0..2 {
-            if self.eat(b',') {
-                self.integer()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// `.section .name { debug data }`
-    fn section(&mut self) -> Result<()> {
-        self.advance();
-        if !matches!(self.token.kind, Kind::Dotted | Kind::Name) {
-            return Err(self.expected("the section's name"));
-        }
-        self.advance();
-        if !self.at(b'{') {
-            return Err(self.missing(b'{'));
-        }
-        self.skip_block().map(drop).ok_or_else(|| self.unclosed(self.token.span))
     }
 
     fn alias(&mut self, scope: &mut Scope<'a>) -> Result<()> {
@@ -173,7 +147,7 @@ impl<'a> Parser<'a> {
         self.at_function() || self.at_variables() || self.dotted().is_some_and(|word| others.contains(&word))
     }
 
-    fn skip_block(&mut self) -> Option<Span> {
+    pub(super) fn skip_block(&mut self) -> Option<Span> {
         let open = self.token.span;
         self.resume_at(skip::block_end(self.text.as_bytes(), open.start as usize)?);
         Some(self.span_from(open))
@@ -264,22 +238,4 @@ fn architecture(name: &str) -> Option<Target> {
     let name = name.strip_prefix("sm_").or_else(|| name.strip_prefix("compute_"))?;
     let number = name.strip_suffix(['a', 'f']).unwrap_or(name);
     Some(Target { sm: number.parse().ok()?, suffix: name[number.len()..].chars().next(), ..Target::default() })
-}
-
-/// Compilers double the backslashes of a path, and write bytes beyond ASCII in octal.
-fn unescape_path(written: &str) -> String {
-    let mut path = Vec::new();
-    let mut rest = written.as_bytes();
-    loop {
-        let (byte, length) = match *rest {
-            [] => return String::from_utf8_lossy(&path).into_owned(),
-            [b'\\', b'\\', ..] => (b'\\', 2),
-            [b'\\', a @ b'2'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-                (((a - b'0') << 6) | ((b - b'0') << 3) | (c - b'0'), 4)
-            }
-            [byte, ..] => (byte, 1),
-        };
-        path.push(byte);
-        rest = &rest[length..];
-    }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::lexer::Kind;
 use super::{Parser, Result};
 use crate::limits::{MAX_LIST_LENGTH, MAX_SCOPE_DEPTH, MAX_STATEMENTS};
-use crate::{Body, ErrorKind, Instruction, Loc, Name, Position, Source, Span, Statement};
+use crate::{Body, ErrorKind, Instruction, Name, Source, Span, Statement};
 
 /// Parses the body at `span`, which includes its braces.
 pub(crate) fn body(source: &Source, span: Span) -> Result<Body<'_>> {
@@ -56,6 +56,7 @@ impl<'a> Parser<'a> {
     fn body_directive(&mut self, body: &mut Body<'a>, outer: Span) -> Result<()> {
         match self.dotted() {
             Some("loc") => body.statements.push(Statement::Loc(self.loc()?)),
+            Some("loc_intermediate") => drop(self.loc()?),
             Some("pragma") => self.pragma()?,
             Some("target") => drop(self.target()?),
             Some("alias") => {
@@ -79,29 +80,6 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(())
-    }
-
-    /// `.loc file line column`, and optionally `, function_name label, inlined_at file line column`.
-    fn loc(&mut self) -> Result<Loc> {
-        self.advance();
-        let mut loc = Loc { position: self.position()?, inlined_at: None };
-        while self.eat(b',') {
-            if self.eat_word("inlined_at") {
-                loc.inlined_at = Some(self.position()?);
-            } else if self.eat_word("function_name") {
-                if !self.eat_word(".debug_str") {
-                    self.name("a label")?;
-                }
-                self.offset()?;
-            } else {
-                return Err(self.expected("`function_name` or `inlined_at`"));
-            }
-        }
-        Ok(loc)
-    }
-
-    fn position(&mut self) -> Result<Position> {
-        Ok(Position { file: self.integer_u32()?, line: self.integer_u32()?, column: self.integer_u32()? })
     }
 
     fn label_or_instruction(&mut self) -> Result<Statement<'a>> {

@@ -37,12 +37,11 @@ impl Parser<'_> {
         self.dotted().is_some_and(|word| matches!(word, "align" | "attribute") || space_from_name(word).is_some())
     }
 
-    /// A declaration of one or more names, with its semicolon.
+    /// A declaration of any number of names, with its semicolon.
     pub(super) fn variables(&mut self, linkage: Linkage) -> Result<Vec<Variable>> {
         let common = Variable { linkage, ..self.qualifiers()? };
         let mut variables = Vec::new();
-        self.list(|parser| parser.declarator(&common, &mut variables))?;
-        self.expect(b';')?;
+        self.list_until(b';', |parser| parser.declarator(&common, &mut variables))?;
         Ok(variables)
     }
 
@@ -53,6 +52,7 @@ impl Parser<'_> {
         if !matches!(common.space, Space::Param | Space::Reg) {
             return Err(self.invalid(self.span_from(start), "a parameter must be in `.param` or `.reg` space"));
         }
+        self.pointer_attribute()?;
         let name = if self.at(b'_') { Name { text: "_", span: self.advance() } } else { self.name("a name")? };
         let mut parameter = Variable { name: name.text.to_owned(), span: name.span, ..common };
         parameter.elements = element_count(&self.dimensions()?);
@@ -80,27 +80,25 @@ impl Parser<'_> {
         Ok(managed)
     }
 
-    /// What stands before the names, in any order, as a variable that has no name yet.
+    /// What stands before the names, as a variable that has no name yet. The type comes last.
     fn qualifiers(&mut self) -> Result<Variable> {
         let start = self.token.span;
-        let (mut space, mut ty, mut components, mut align, mut managed) = (None, None, None, None, false);
+        let (mut space, mut align, mut managed) = (None, 1, false);
         while let Some(word) = self.dotted() {
-            match word {
-                "align" => align = Some(self.alignment()?),
-                "attribute" => managed |= self.attributes()?,
-                "ptr" => self.pointer_attribute()?,
-                "v2" => self.set_once(&mut components, 2, "vector length")?,
-                "v4" => self.set_once(&mut components, 4, "vector length")?,
-                _ => match (space_from_name(word), Type::from_name(word)) {
-                    (Some(named), _) => self.set_once(&mut space, named, "state space")?,
-                    (_, Some(named)) => self.set_once(&mut ty, named, "type")?,
-                    _ => break,
-                },
+            match (word, space_from_name(word)) {
+                ("align", _) => align = align.max(self.alignment()?),
+                ("attribute", _) => managed |= self.attributes()?,
+                (_, Some(named)) if space.is_none() => {
+                    space = Some(named);
+                    self.advance();
+                }
+                _ => break,
             }
         }
         let space = space.ok_or_else(|| self.expected("a state space such as `.param`"))?;
-        let ty = ty.ok_or_else(|| self.expected("a type such as `.b32`"))?;
-        let components = components.unwrap_or(1);
+        let components = [(".v2", 2), (".v4", 4)].into_iter().find(|(word, _)| self.eat_word(word)).map_or(1, |v| v.1);
+        let ty = self.dotted().and_then(Type::from_name).ok_or_else(|| self.expected("a type such as `.b32`"))?;
+        self.advance();
         if ty == Type::Pred && (space != Space::Reg || components > 1) {
             return Err(self.invalid(self.span_from(start), "only a scalar register can be a `.pred`"));
         }
@@ -115,22 +113,13 @@ impl Parser<'_> {
             space,
             ty,
             components,
-            align: align.unwrap_or(ty.bits().div_ceil(8) * components),
+            align: align.max(ty.bits().div_ceil(8) * components),
             elements: None,
             range: None,
             managed,
             init: Vec::new(),
             members: Vec::new(),
         })
-    }
-
-    /// Consumes a qualifier of which a declaration has at most one.
-    fn set_once<T>(&mut self, slot: &mut Option<T>, value: T, what: &str) -> Result<()> {
-        let span = self.advance();
-        match slot.replace(value) {
-            Some(_) => Err(self.invalid(span, format!("this declaration already has a {what}"))),
-            None => Ok(()),
-        }
     }
 
     fn alignment(&mut self) -> Result<u32> {
@@ -143,9 +132,9 @@ impl Parser<'_> {
     }
 
     /// `.ptr .global .align 16`, a hint about the memory that a parameter points to and not about the parameter.
+    /// To ptxas an `.align` after the type is such a hint even without `.ptr`.
     fn pointer_attribute(&mut self) -> Result<()> {
-        self.advance();
-        if self.dotted().and_then(space_from_name).is_some() {
+        if self.eat_word(".ptr") && self.dotted().and_then(space_from_name).is_some() {
             self.advance();
         }
         if self.dotted() == Some("align") {
