@@ -1,5 +1,9 @@
 //! Arguments, rendering and progress. Each command keeps its arguments beside it.
 
+mod diff;
+mod document;
+mod inspect;
+
 use std::io;
 use std::process::ExitCode;
 
@@ -17,11 +21,17 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Inspect(inspect::Args),
+    Diff(diff::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Inspect(args) => inspect::run(args),
+            Self::Diff(args) => diff::run(args),
+        }
     }
 }
 
