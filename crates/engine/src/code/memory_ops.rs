@@ -1,0 +1,110 @@
+//! Emits loads, stores, atomics and fences, and shares out the caches that they use.
+
+use cranelift_entity::SecondaryMap;
+use ptxlab_ir::{self as ir, Address, InstData, Order, Scope, Shape, Value};
+use ptxlab_ptx::Space;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::emit::{Emitter, FunctionCode};
+use super::{MemoryOp, Reg};
+use crate::AccessKind;
+use crate::run::access;
+use crate::simd::Isa;
+
+/// Accesses beyond this many bases share their regions' places.
+const MAX_SITES: u32 = 128;
+
+/// The accesses that can share a plan: the same index and scale registers, element size and count.
+type PlanKey = (Reg, Reg, u8, u8);
+
+#[derive(Default)]
+pub struct Caches {
+    plans: FxHashMap<PlanKey, u32>,
+    sites: FxHashMap<(Option<Space>, AccessKind, Option<Reg>), u32>,
+}
+
+impl<I: Isa> Emitter<I> {
+    fn new_plan(&mut self) -> u32 {
+        self.program.plans += 1;
+        self.program.plans - 1
+    }
+
+    fn plan(&mut self, address: Address<Reg>, access: &ir::Access) -> u32 {
+        let key = (address.index, address.scale, access.element_size, access.count);
+        self.caches.plans.get(&key).copied().unwrap_or_else(|| {
+            let plan = self.new_plan();
+            self.caches.plans.insert(key, plan);
+            plan
+        })
+    }
+
+    /// For each varying index, the plans that go stale when it is computed again.
+    pub(super) fn plans_by_index(&mut self, code: &FunctionCode) -> SecondaryMap<Value, SmallVec<[u32; 2]>> {
+        let mut plans = SecondaryMap::<Value, SmallVec<[u32; 2]>>::new();
+        for inst in code.function.body() {
+            let Some(access) = inst.op.access() else { continue };
+            let index = Address::split(&inst.args).0.index;
+            if code.function.shapes[index] == Shape::Varying {
+                let plan = self.plan(Address::split(&code.registers_of(&inst.args)).0, access);
+                if !plans[index].contains(&plan) {
+                    plans[index].push(plan);
+                }
+            }
+        }
+        plans
+    }
+
+    /// A site only ever holds regions that its accesses may use, so those of another space or kind never share it.
+    fn site(&mut self, space: Option<Space>, kind: AccessKind, address: Address<Reg>) -> u32 {
+        let many_regions = matches!(space, None | Some(Space::Global)) && self.program.sites < MAX_SITES;
+        let pointer = if address.base == Reg::default() { address.index } else { address.base };
+        *self.caches.sites.entry((space, kind, many_regions.then_some(pointer))).or_insert_with(|| {
+            self.program.sites += 1;
+            self.program.sites - 1
+        })
+    }
+
+    pub(super) fn memory_op(&mut self, code: &FunctionCode, inst: &InstData, access: ir::Access) {
+        let registers = code.registers_of(&inst.args);
+        let ((address, data), (values, _)) = (Address::split(&registers), Address::split(&inst.args));
+        assert!(
+            [address.base, address.scale, address.bias].into_iter().all(Reg::is_scalar),
+            "an address has a varying base"
+        );
+        let (kind, update) = match inst.op {
+            ir::Op::Load(_) => (AccessKind::Read, None),
+            ir::Op::Atomic(_, update) => (AccessKind::Atomic, Some(update)),
+            _ => (AccessKind::Write, Some(ir::Update::Exchange)),
+        };
+        let padded = |registers: &[Reg]| std::array::from_fn(|index| registers.get(index).copied().unwrap_or_default());
+        let op = MemoryOp {
+            kind,
+            access,
+            address,
+            guarded: code.function.as_constant(values.guard) != Some(1),
+            site: self.site(access.space, kind, address),
+            plan: if address.index.is_scalar() { 0 } else { self.plan(address, &access) },
+            own_plan: (code.function.shapes[values.index] == Shape::Pattern).then(|| self.new_plan()),
+            results: padded(&code.registers_of(&inst.results)),
+            data: padded(data),
+            update,
+        };
+        if matches!(access.order, Order::Release | Order::AcquireRelease) {
+            self.fence(Order::Release, access.scope);
+        }
+        self.push(access::handler(self.isa, &op), Reg::default(), &[]).detail = self.program.memory_ops.len() as u32;
+        self.program.memory_ops.push(op);
+        if matches!(access.order, Order::Acquire | Order::AcquireRelease) {
+            self.fence(Order::Acquire, access.scope);
+        }
+    }
+
+    /// One host thread runs a whole block, so only a wider scope needs anything.
+    pub(super) fn fence(&mut self, order: Order, scope: Scope) {
+        if scope != Scope::Cta {
+            self.push(self.isa.compile::<access::Fence>(), Reg::default(), &[]).detail =
+                u32::from(order == Order::Sequential);
+        }
+    }
+}

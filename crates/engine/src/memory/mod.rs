@@ -1,0 +1,156 @@
+//! Device memory. Its addresses are host addresses, and every access is checked against an allocation.
+
+mod region;
+
+use std::collections::BTreeMap;
+use std::sync::RwLock;
+
+pub(crate) use self::region::{AtomicCell, Region, Window};
+
+/// Allocations start at a multiple of this, and kernels may touch them up to the next.
+pub(crate) const GRANULE: u64 = 256;
+/// How far from an allocation a bad address can be for a message to mention it.
+const NEAR: u64 = 1 << 30;
+
+/// Who may use an allocation's address directly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKind {
+    /// Kernels.
+    Device,
+    /// The host too, as with pinned or managed memory.
+    HostVisible,
+}
+
+/// An allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllocationInfo {
+    /// Where it starts.
+    pub address: u64,
+    /// The bytes that were asked for.
+    pub size: u64,
+    /// Who may use it.
+    pub kind: MemoryKind,
+}
+
+/// Why memory could not be allocated or accessed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum MemoryError {
+    #[error("there is not enough memory for {size} bytes")]
+    OutOfMemory { size: u64 },
+    #[error("no allocation starts at {address:#x}")]
+    NotAllocated { address: u64 },
+    #[error("the {size} bytes at {address:#x} are not within one allocation")]
+    OutOfRange { address: u64, size: u64 },
+}
+
+#[derive(Default)]
+struct Allocations {
+    by_address: BTreeMap<u64, (AllocationInfo, Region)>,
+    used: u64,
+    host_visible: usize,
+}
+
+/// The allocations of a device.
+#[derive(Default)]
+pub struct Memory {
+    allocations: RwLock<Allocations>,
+}
+
+impl Memory {
+    /// The bytes that can be allocated at once, as on an H100. The host may give out earlier.
+    pub const CAPACITY: u64 = 80 << 30;
+
+    /// Allocates zeroed memory at a multiple of 256. Size 0 gets an address of its own too.
+    pub fn allocate(&self, size: u64, kind: MemoryKind) -> Result<u64, MemoryError> {
+        self.allocate_aligned(size, GRANULE, kind)
+    }
+
+    pub(crate) fn allocate_aligned(&self, size: u64, align: u64, kind: MemoryKind) -> Result<u64, MemoryError> {
+        let mut allocations = self.allocations.write().unwrap();
+        let fits = size <= Self::CAPACITY - allocations.used;
+        let region = fits.then(|| Region::allocate(size.next_multiple_of(GRANULE), align.max(GRANULE)));
+        let region = region.flatten().ok_or(MemoryError::OutOfMemory { size })?;
+        let address = region.start();
+        allocations.by_address.insert(address, (AllocationInfo { address, size, kind }, region));
+        allocations.used += size;
+        allocations.host_visible += usize::from(kind == MemoryKind::HostVisible);
+        Ok(address)
+    }
+
+    /// Frees an allocation. A launch that is using it keeps the bytes alive.
+    pub fn free(&self, address: u64) -> Result<(), MemoryError> {
+        let mut allocations = self.allocations.write().unwrap();
+        let (info, _) = allocations.by_address.remove(&address).ok_or(MemoryError::NotAllocated { address })?;
+        allocations.used -= info.size;
+        allocations.host_visible -= usize::from(info.kind == MemoryKind::HostVisible);
+        Ok(())
+    }
+
+    /// The last allocation that starts at or below `address`.
+    fn below(&self, address: u64) -> Option<(AllocationInfo, Region)> {
+        self.allocations.read().unwrap().by_address.range(..=address).next_back().map(|(_, found)| found.clone())
+    }
+
+    /// The allocation that holds `address`.
+    pub fn find(&self, address: u64) -> Option<AllocationInfo> {
+        self.below(address).map(|(info, _)| info).filter(|info| address - info.address < info.size.max(1))
+    }
+
+    /// What a kernel may touch around `address`.
+    pub(crate) fn region(&self, address: u64) -> Option<Region> {
+        self.below(address).map(|(_, region)| region).filter(|region| region.holds(address))
+    }
+
+    pub(crate) fn nearest(&self, address: u64) -> Option<AllocationInfo> {
+        let allocations = &self.allocations.read().unwrap().by_address;
+        let neighbours =
+            allocations.range(..=address).next_back().into_iter().chain(allocations.range(address..).next());
+        let distance = |info: &AllocationInfo| address.abs_diff(address.clamp(info.address, info.address + info.size));
+        neighbours.map(|(_, (info, _))| *info).min_by_key(distance).filter(|info| distance(info) < NEAR)
+    }
+
+    /// The bytes that are allocated.
+    pub fn used(&self) -> u64 {
+        self.allocations.read().unwrap().used
+    }
+
+    /// Whether the host can write to any allocation directly.
+    pub fn has_host_visible(&self) -> bool {
+        self.allocations.read().unwrap().host_visible > 0
+    }
+
+    /// Does `work` on `size` bytes of one allocation, checked to the byte.
+    fn with_window<R>(&self, address: u64, size: u64, work: impl FnOnce(Window) -> R) -> Result<R, MemoryError> {
+        let found = self.below(address).filter(|(info, _)| (address - info.address).saturating_add(size) <= info.size);
+        let window = found.as_ref().and_then(|(_, region)| region.window(address, size));
+        window.map(work).ok_or(MemoryError::OutOfRange { address, size })
+    }
+
+    /// Copies from the device.
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), MemoryError> {
+        self.with_window(address, into.len() as u64, |window| window.read_bytes(into))
+    }
+
+    /// Copies to the device.
+    pub fn write(&self, address: u64, from: &[u8]) -> Result<(), MemoryError> {
+        self.with_window(address, from.len() as u64, |window| window.write_bytes(0, from))
+    }
+
+    /// Copies within the device. The ranges may overlap.
+    pub fn copy(&self, to: u64, from: u64, size: u64) -> Result<(), MemoryError> {
+        self.with_window(to, size, |to| self.with_window(from, size, |from| to.copy_from(from)))?
+    }
+
+    /// Writes `pattern` `count` times.
+    pub fn fill(&self, address: u64, pattern: &[u8], count: u64) -> Result<(), MemoryError> {
+        const REPEATS: u64 = 4096;
+        let size = count.saturating_mul(pattern.len() as u64);
+        self.with_window(address, size, |window| {
+            let run = pattern.repeat(count.min(REPEATS) as usize);
+            for offset in (0..size as usize).step_by(run.len().max(1)) {
+                window.write_bytes(offset, &run[..run.len().min(size as usize - offset)]);
+            }
+        })
+    }
+}

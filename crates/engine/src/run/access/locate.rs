@@ -1,0 +1,179 @@
+//! Computes and checks the addresses of an access.
+
+use ptxlab_ir::{Widen, address_space};
+use ptxlab_ptx::Space;
+
+use super::MemoryView;
+use super::local::Local;
+use super::plan::{Plan, UNIFORM};
+use crate::FaultKind;
+use crate::code::{Bank, MemoryOp};
+use crate::memory::{Region, Window};
+use crate::run::registers::Registers;
+use crate::run::{Context, Mask};
+use crate::simd::Isa;
+
+/// Where the lowest address of an access lies. Its whole span follows, and every lane is aligned.
+pub enum Place<'v> {
+    Window(Window<'v>, Space),
+    Local(&'v mut Local, u32),
+}
+
+pub struct Found<'v> {
+    pub place: Place<'v>,
+    pub plan: &'v Plan,
+}
+
+/// The generic address for `index`, unless the sum that is widened wraps somewhere in the `range` above it.
+#[inline(always)]
+fn address(registers: &Registers, op: &MemoryOp, index: u64, range: u32) -> Option<u64> {
+    let sum =
+        || (registers.scalar(op.address.bias) as u32).wrapping_add(op.access.index_offset).wrapping_add(index as u32);
+    let index = match op.access.widen {
+        Widen::No => index,
+        Widen::Unsigned => sum().checked_add(range).map(|_| sum().into())?,
+        Widen::Signed => (sum() as i32).checked_add_unsigned(range).map(|_| sum() as i32 as u64)?,
+    };
+    let base = registers.scalar(op.address.base).wrapping_add(op.access.offset);
+    Some(base.wrapping_add(registers.scalar(op.address.scale).wrapping_mul(index)))
+}
+
+/// The lowest address and the bytes from there on, if the plan can tell.
+#[inline(always)]
+fn extent(registers: &Registers, op: &MemoryOp, plan: &Plan) -> Option<(u64, u64)> {
+    let lowest = if op.address.index.is_scalar() { registers.scalar(op.address.index) } else { plan.lowest as u64 };
+    let first = address(registers, op, lowest, plan.range).filter(|_| !plan.scattered)?;
+    Some((first, u64::from(plan.span) + u64::from(op.access.size())))
+}
+
+#[inline(always)]
+fn place<'v>(
+    site: &'v Region,
+    local: &'v mut Local,
+    op: &MemoryOp,
+    plan: &'v Plan,
+    (first, size): (u64, u64),
+) -> Option<Found<'v>> {
+    if (first as u32 | plan.offset_bits) & (op.access.size() - 1) != 0 {
+        return None;
+    }
+    let place = if site.space() == Space::Local {
+        let first = u32::try_from(first.wrapping_sub(address_space::LOCAL)).ok()?;
+        (u64::from(first) + size <= local.size() as u64).then_some(Place::Local(local, first))?
+    } else {
+        Place::Window(site.window(first, size)?, site.space())
+    };
+    Some(Found { place, plan })
+}
+
+#[inline(always)]
+fn plan_for<'v>(
+    plans: &'v [Option<Box<Plan>>],
+    number: u32,
+    registers: &Registers,
+    op: &MemoryOp,
+    lanes: &Mask,
+) -> Option<&'v Plan> {
+    if op.address.index.is_scalar() {
+        return Some(&UNIFORM);
+    }
+    plans[number as usize]
+        .as_deref()
+        .filter(|plan| plan.lanes.covers(*lanes) && plan.scale == registers.scalar(op.address.scale))
+}
+
+impl MemoryView {
+    /// Succeeds if the plan and the site's region still fit.
+    #[inline(always)]
+    pub(super) fn find_at_once(&mut self, registers: &Registers, op: &MemoryOp, lanes: &Mask) -> Option<Found<'_>> {
+        self.find_by(op.plan, registers, op, lanes)
+    }
+
+    #[inline(always)]
+    fn find_by(&mut self, plan: u32, registers: &Registers, op: &MemoryOp, lanes: &Mask) -> Option<Found<'_>> {
+        let plan = plan_for(&self.plans, plan, registers, op, lanes)?;
+        place(&self.sites[op.site as usize], &mut self.local, op, plan, extent(registers, op, plan)?)
+    }
+
+    /// The same for a load of `size` bytes at a uniform address, which is never local.
+    #[inline(always)]
+    pub(super) fn find_uniform(&self, registers: &Registers, op: &MemoryOp, size: u64) -> Option<Window<'_>> {
+        let address = address(registers, op, registers.scalar(op.address.index), 0)?;
+        self.sites[op.site as usize].window(address, size).filter(|_| address.is_multiple_of(size))
+    }
+
+    /// Makes new plans and looks up the region, as far as needed. `launched` are the lanes that have a thread.
+    #[inline(always)]
+    pub(super) fn find_afresh<I: Isa>(
+        &mut self,
+        isa: I,
+        registers: &Registers,
+        op: &MemoryOp,
+        lanes: Mask,
+        launched: Mask,
+        context: &Context,
+    ) -> Option<Found<'_>> {
+        let plan = isa.outlined(
+            #[inline(always)]
+            || {
+                // First a plan that serves as many lanes as may be, then one for exactly these.
+                let attempts = [
+                    (op.plan, if op.own_plan.is_some() { launched } else { lanes }),
+                    (op.own_plan.unwrap_or(op.plan), lanes),
+                ];
+                for (attempt, (number, planned)) in attempts.into_iter().enumerate() {
+                    let known = plan_for(&self.plans, number, registers, op, &lanes);
+                    if !op.address.index.is_scalar() && known.is_none_or(|plan| attempt == 1 && plan.lanes != lanes) {
+                        self.build_plan(isa, number, registers, op, planned);
+                    }
+                    let Some((first, size)) =
+                        extent(registers, op, plan_for(&self.plans, number, registers, op, &lanes)?)
+                    else {
+                        continue;
+                    };
+                    if !self.sites[op.site as usize].holds(first) {
+                        self.approach(op, first, first.wrapping_add(size), context);
+                    }
+                    if self.find_by(number, registers, op, &lanes).is_some() {
+                        return Some(number);
+                    }
+                }
+                None
+            },
+        )?;
+        self.find_by(plan, registers, op, &lanes)
+    }
+
+    #[inline(always)]
+    fn build_plan<I: Isa>(&mut self, isa: I, number: u32, registers: &Registers, op: &MemoryOp, lanes: Mask) {
+        let plan = self.plans[number as usize].get_or_insert_with(|| Box::new(Plan::uniform(Mask::NONE)));
+        let (index, scale) = (op.address.index, registers.scalar(op.address.scale));
+        plan.changes = op.own_plan.is_none();
+        if index.bank == Bank::Words {
+            plan.build::<I, i32>(isa, registers.row(index), lanes, scale, &op.access);
+        } else {
+            plan.build::<I, i64>(isa, registers.row(index), lanes, scale, &op.access);
+        }
+    }
+
+    /// The address of one lane, or what is wrong with it.
+    pub(super) fn find_one(
+        &mut self,
+        registers: &Registers,
+        op: &MemoryOp,
+        lane: usize,
+        context: &Context,
+    ) -> Result<Found<'_>, Box<FaultKind>> {
+        let size = u64::from(op.access.size());
+        let address =
+            address(registers, op, registers.get(op.address.index, lane), 0).expect("one index does not wrap");
+        self.approach(op, address, address.wrapping_add(size), context);
+        if place(&self.sites[op.site as usize], &mut self.local, op, &UNIFORM, (address, size)).is_none() {
+            let access = self.describe(op, address, context);
+            let kind =
+                if address.is_multiple_of(size) { FaultKind::IllegalAddress } else { FaultKind::MisalignedAddress };
+            return Err(Box::new(kind(access)));
+        }
+        Ok(place(&self.sites[op.site as usize], &mut self.local, op, &UNIFORM, (address, size)).expect("checked above"))
+    }
+}

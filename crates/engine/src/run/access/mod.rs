@@ -1,0 +1,198 @@
+//! Loads, stores and atomics.
+//!
+//! An access has a uniform base and an index for each lane. A [`Plan`] says how the indices lie, so that one bounds
+//! check covers all lanes and most vectors move in one piece. Where that check fails, the lanes go one by one, each
+//! checked by itself.
+
+mod atomic;
+mod local;
+mod locate;
+mod plan;
+mod transfer;
+mod view;
+
+use std::marker::PhantomData;
+use std::sync::atomic::{Ordering, fence};
+
+use ptxlab_ptx::Space;
+
+use self::locate::{Found, Place};
+use self::plan::Plan;
+use self::transfer::{Element, Load, Store};
+pub use self::view::MemoryView;
+use super::mask::Active;
+use super::registers::Registers;
+use super::{Context, Handler, Run, Step, Strip};
+use crate::AccessKind;
+use crate::code::{MemoryOp, Op};
+use crate::memory::Window;
+use crate::simd::Isa;
+
+pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
+    if op.kind == AccessKind::Atomic || op.access.is_indivisible() {
+        return atomic::handler(isa, op);
+    }
+    match (op.access.element_size, op.access.count) {
+        (1, _) => sized::<I, u8, 1>(isa, op),
+        (2, _) => sized::<I, u16, 1>(isa, op),
+        (4, 1) => sized::<I, u32, 1>(isa, op),
+        (4, 2) => sized::<I, u32, 2>(isa, op),
+        (4, _) => sized::<I, u32, 4>(isa, op),
+        (_, 1) => sized::<I, u64, 1>(isa, op),
+        _ => sized::<I, u64, 2>(isa, op),
+    }
+}
+
+fn sized<I: Isa, T: Element, const N: usize>(isa: I, op: &MemoryOp) -> Run {
+    match op.kind {
+        AccessKind::Read if op.results[0].is_scalar() => isa.compile::<UniformLoad<T, N>>(),
+        AccessKind::Read => isa.compile::<Access<Load<T, N>>>(),
+        _ => isa.compile::<Access<Store<T, N>>>(),
+    }
+}
+
+/// Lanes whose addresses have been checked: each is at its offset in `plan`.
+struct Checked<'a> {
+    lanes: &'a Active,
+    plan: &'a Plan,
+    registers: &'a Registers,
+    op: &'a MemoryOp,
+}
+
+/// What an access does with checked addresses.
+trait Mover {
+    /// The offsets count from the start of `window`. Says whether it may have changed memory.
+    fn in_window<I: Isa>(isa: I, checked: Checked, window: Window, space: Space) -> bool;
+
+    /// The offsets count from `first`, in each lane's own local memory.
+    fn in_local<I: Isa>(isa: I, checked: Checked, local: &mut local::Local, first: u32);
+}
+
+struct Access<M>(PhantomData<M>);
+
+impl<M: Mover> Handler for Access<M> {
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
+        let op = &context.program.memory_ops[op.detail as usize];
+        let guarded;
+        let lanes = if op.guarded {
+            guarded = Active::new(strip.active.mask & strip.registers.mask(op.address.guard), true);
+            &guarded
+        } else {
+            &strip.active
+        };
+        if lanes.vectors == 0 {
+            return pc + 1;
+        }
+        match strip.memory.find_at_once(&strip.registers, op, &lanes.mask) {
+            Some(found) => {
+                strip.changed_world |= carry_out::<I, M>(isa, found, lanes, &strip.registers, op);
+                pc + 1
+            }
+            None => {
+                let lanes = *lanes;
+                isa.outlined(
+                    #[inline(always)]
+                    move || with_care::<I, M>(isa, strip, op, lanes, pc, context),
+                )
+            }
+        }
+    }
+}
+
+/// Says whether global memory may have changed.
+#[inline(always)]
+fn carry_out<I: Isa, M: Mover>(
+    isa: I,
+    Found { place, plan }: Found,
+    lanes: &Active,
+    registers: &Registers,
+    op: &MemoryOp,
+) -> bool {
+    let checked = Checked { lanes, plan, registers, op };
+    isa.outlined(
+        #[inline(always)]
+        move || match place {
+            Place::Window(window, space) => M::in_window(isa, checked, window, space) & (space == Space::Global),
+            Place::Local(local, first) => {
+                M::in_local(isa, checked, local, first);
+                false
+            }
+        },
+    )
+}
+
+/// Brings the plan and the region up to date, and failing that goes lane by lane.
+#[inline(always)]
+fn with_care<I: Isa, M: Mover>(
+    isa: I,
+    strip: &mut Strip,
+    op: &MemoryOp,
+    lanes: Active,
+    pc: usize,
+    context: &Context,
+) -> usize {
+    if let Some(found) = strip.memory.find_afresh(isa, &strip.registers, op, lanes.mask, strip.launched.mask, context) {
+        strip.changed_world |= carry_out::<I, M>(isa, found, &lanes, &strip.registers, op);
+        return pc + 1;
+    }
+    for lane in lanes.mask {
+        match strip.memory.find_one(&strip.registers, op, lane, context) {
+            Ok(found) => {
+                strip.changed_world |= carry_out::<I, M>(isa, found, &Active::single(lane), &strip.registers, op)
+            }
+            Err(kind) => return strip.fault(*kind, pc, Some(lane)),
+        }
+    }
+    pc + 1
+}
+
+/// A load whose result is the same for all lanes.
+struct UniformLoad<T, const N: usize>(PhantomData<T>);
+
+impl<T: Element, const N: usize> Handler for UniformLoad<T, N> {
+    #[inline(always)]
+    fn run<I: Isa>(_: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
+        let op = &context.program.memory_ops[op.detail as usize];
+        if op.guarded && (strip.active.mask & strip.registers.mask(op.address.guard)).is_empty() {
+            return pc + 1;
+        }
+        let Some(window) = strip.memory.find_uniform(&strip.registers, op, size_of::<[T; N]>() as u64) else {
+            return retry_uniform(strip, op, pc, context);
+        };
+        for (index, element) in window.read::<[T; N]>(0).into_iter().enumerate() {
+            strip.registers.scalars[op.results[index].index as usize] = element.into();
+        }
+        pc + 1
+    }
+}
+
+/// Looks up the region, so that the load can be run again.
+#[cold]
+fn retry_uniform(strip: &mut Strip, op: &MemoryOp, pc: usize, context: &Context) -> usize {
+    let lane = (strip.active.mask & strip.registers.mask(op.address.guard)).first().unwrap_or(0);
+    match strip.memory.find_one(&strip.registers, op, lane, context) {
+        Ok(_) => pc,
+        Err(kind) => strip.fault(*kind, pc, Some(lane)),
+    }
+}
+
+/// Follows each change to an index that has a plan.
+pub struct ForgetPlan;
+
+impl Step for ForgetPlan {
+    #[inline(always)]
+    fn step<I: Isa>(_: I, strip: &mut Strip, op: &Op) {
+        strip.memory.forget_plan(op.detail);
+    }
+}
+
+/// `detail` is 1 for a sequentially consistent one.
+pub struct Fence;
+
+impl Step for Fence {
+    #[inline(always)]
+    fn step<I: Isa>(_: I, _: &mut Strip, op: &Op) {
+        if op.detail == 1 { fence(Ordering::SeqCst) } else { fence(Ordering::AcqRel) }
+    }
+}

@@ -1,0 +1,231 @@
+//! Moves vectors between registers and checked memory.
+//!
+//! Every pointer here is the window's start plus what the plan gives for a lane that it describes. The window holds the
+//! plan's span and the size of an access, and its start and the offsets are aligned; `Base::of` checks that again.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use ptxlab_ir::primitive::Lane;
+use ptxlab_ptx::Space;
+
+use super::local::Local;
+use super::{Checked, Mover};
+use crate::memory::Window;
+use crate::run::mask::VECTORS_PER_WORD;
+use crate::run::registers::{Row, Source, merge};
+use crate::simd::{Isa, Vector, WIDTH, ones, vector};
+
+/// What memory holds for one element.
+pub trait Element: Pod + Into<u64> {
+    /// What a register holds for it.
+    type Lane: Lane;
+
+    #[inline(always)]
+    fn widen(self) -> Self::Lane {
+        Lane::from_bits(self.into())
+    }
+
+    fn narrow(lane: Self::Lane) -> Self;
+}
+
+macro_rules! elements {
+    ($($element:ty: $lane:ty),*) => {$(
+        impl Element for $element {
+            type Lane = $lane;
+
+            #[inline(always)]
+            fn narrow(lane: $lane) -> Self {
+                lane as Self
+            }
+        }
+    )*};
+}
+elements!(u8: u32, u16: u32, u32: u32, u64: u64);
+
+#[derive(Clone, Copy)]
+struct Base(*mut u8);
+
+impl Base {
+    #[inline(always)]
+    fn of<T>(window: Window, checked: &Checked) -> Self {
+        debug_assert!(checked.plan.lanes.covers(checked.lanes.mask) && !checked.plan.scattered);
+        debug_assert!((window.start().addr() | checked.plan.offset_bits as usize).is_multiple_of(size_of::<T>()));
+        assert!(checked.plan.span as usize + size_of::<T>() <= window.size());
+        Self(window.start())
+    }
+
+    #[inline(always)]
+    fn at<T>(self, offset: i32) -> *mut T {
+        self.0.wrapping_offset(offset as isize).cast()
+    }
+}
+
+#[inline(always)]
+fn widen<T: Element>(elements: Vector<T>) -> Vector<T::Lane> {
+    vector(|lane| elements[lane].widen())
+}
+
+#[inline(always)]
+fn narrow<T: Element>(lanes: Vector<T::Lane>) -> Vector<T> {
+    vector(|lane| T::narrow(lanes[lane]))
+}
+
+/// Whether `class` has all the vectors of the first `words` words, of which there is at least one.
+#[inline(always)]
+fn has_words(class: u16, words: usize) -> bool {
+    words > 0 && (u32::from(class).trailing_ones() as usize) >= VECTORS_PER_WORD * words
+}
+
+pub struct Load<T, const N: usize>(PhantomData<T>);
+
+impl<T: Element, const N: usize> Mover for Load<T, N> {
+    #[inline(always)]
+    fn in_window<I: Isa>(isa: I, checked: Checked, window: Window, _: Space) -> bool {
+        let base = Base::of::<[T; N]>(window, &checked);
+        let Checked { lanes, plan, registers, op } = checked;
+        let rows: [&Row<T::Lane>; N] = std::array::from_fn(|index| registers.row(op.results[index]));
+        let keeps = lanes.others_wait && op.results[..N].iter().any(|result| result.kept);
+        let words = lanes.unmasked_words(keeps);
+
+        if N == 1 && has_words(plan.whole, words) {
+            for word in 0..words {
+                for index in VECTORS_PER_WORD * word..VECTORS_PER_WORD * (word + 1) {
+                    // SAFETY: the plan has all lanes of the vector, in a row.
+                    rows[0][index].set(widen(unsafe { base.at::<Vector<T>>(plan.starts[index]).read() }));
+                }
+            }
+            return false;
+        }
+        if N == 1 && has_words(plan.same, words) {
+            for word in 0..words {
+                for index in VECTORS_PER_WORD * word..VECTORS_PER_WORD * (word + 1) {
+                    // SAFETY: the plan has a lane there.
+                    rows[0][index].set([unsafe { base.at::<T>(plan.starts[index]).read() }.widen(); WIDTH]);
+                }
+            }
+            return false;
+        }
+
+        let contiguous = if N == 1 { plan.contiguous } else { 0 };
+        for index in ones(lanes.vectors & contiguous) {
+            let mask = lanes.mask.vector(index);
+            // SAFETY: the plan has these lanes, in a row.
+            merge(
+                isa,
+                &rows[0][index],
+                mask,
+                widen(unsafe { isa.load(plan.lanes.vector(index), base.at::<T>(plan.starts[index])) }),
+            );
+        }
+        for index in ones(lanes.vectors & plan.same) {
+            // SAFETY: the plan has a lane there.
+            let elements = unsafe { base.at::<[T; N]>(plan.starts[index]).read() };
+            for (row, element) in rows.iter().zip(elements) {
+                merge(isa, &row[index], lanes.mask.vector(index), [element.widen(); WIDTH]);
+            }
+        }
+        for index in ones(lanes.vectors & plan.windowed) {
+            let (start, length, offsets) = (plan.starts[index], u32::from(plan.lengths[index]), plan.offsets.0[index]);
+            let (from, present) = (base.at::<T>(start), u64::MAX >> ((64 - length) % 64));
+            let mut table = [[bytemuck::Zeroable::zeroed(); WIDTH]; 4];
+            let is_long = length > 2 * WIDTH as u32;
+            for part in 0..if is_long { 4 } else { 2 } {
+                // SAFETY: the first `length` elements lie within the span.
+                table[part] =
+                    widen(unsafe { isa.load((present >> (WIDTH * part)) as u16, from.wrapping_add(WIDTH * part)) });
+            }
+            for (element, row) in rows.iter().enumerate() {
+                let places = vector(|lane| (offsets[lane] - start as u32) / size_of::<T>() as u32 + element as u32);
+                let mut values = isa.permute([table[0], table[1]], places);
+                if is_long {
+                    let later = isa.mask_of(vector(|lane| u32::from(places[lane] >= 2 * WIDTH as u32).wrapping_neg()));
+                    values = isa.select(later, isa.permute([table[2], table[3]], places), values);
+                }
+                merge(isa, &row[index], lanes.mask.vector(index), values);
+            }
+        }
+        for index in ones(lanes.vectors & !(contiguous | plan.same | plan.windowed)) {
+            let (mask, offsets) = (lanes.mask.vector(index), &plan.offsets.0[index]);
+            let gather = |lane: usize| {
+                // SAFETY: every lane of the vector has the offset of one that the plan describes.
+                let elements = unsafe { base.at::<[T; N]>(offsets[lane] as i32).read_volatile() };
+                rows.iter()
+                    .zip(elements)
+                    .for_each(|(row, element)| row[index].as_array_of_cells()[lane].set(element.widen()));
+            };
+            if mask == u16::MAX || !keeps { (0..WIDTH).for_each(gather) } else { ones(mask).for_each(gather) }
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn in_local<I: Isa>(isa: I, checked: Checked, local: &mut Local, first: u32) {
+        local.load::<I, T, N>(isa, checked, first);
+    }
+}
+
+pub struct Store<T, const N: usize>(PhantomData<T>);
+
+impl<T: Element, const N: usize> Mover for Store<T, N> {
+    #[inline(always)]
+    fn in_window<I: Isa>(isa: I, checked: Checked, window: Window, _: Space) -> bool {
+        let base = Base::of::<[T; N]>(window, &checked);
+        let Checked { lanes, plan, registers, op } = checked;
+        let sources: [Source<T::Lane>; N] =
+            std::array::from_fn(|index| registers.source(op.data[index], op.data[index].is_scalar()));
+
+        let mut rest = lanes.vectors & !plan.contiguous;
+        for index in ones(lanes.vectors & plan.contiguous) {
+            let (mask, to) = (lanes.mask.vector(index), base.at::<T>(plan.starts[index]));
+            if mask == u16::MAX {
+                for part in 0..N {
+                    // SAFETY: the plan has all lanes of the vector, in a row.
+                    unsafe { to.cast::<Vector<T>>().add(part).write(narrow(interleave(isa, &sources, index, part))) };
+                }
+            } else if N == 1 {
+                // SAFETY: the plan has these lanes, in a row.
+                unsafe { isa.store(mask, to, narrow(sources[0].vector(index))) };
+            } else {
+                rest |= 1 << index;
+            }
+        }
+        for index in ones(rest) {
+            let mut mask = lanes.mask.vector(index);
+            if plan.same >> index & 1 != 0 {
+                mask &= mask.wrapping_neg();
+            }
+            for lane in ones(mask).map(|lane| index * WIDTH + lane) {
+                let elements: [T; N] = std::array::from_fn(|element| T::narrow(sources[element].lane(lane)));
+                // SAFETY: the plan describes the lane.
+                unsafe { base.at::<[T; N]>(plan.offset(lane) as i32).write(elements) };
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn in_local<I: Isa>(isa: I, checked: Checked, local: &mut Local, first: u32) {
+        local.store::<I, T, N>(isa, checked, first);
+    }
+}
+
+/// Vector `part` of the `N` that hold the lanes' elements one lane after the other.
+#[inline(always)]
+fn interleave<I: Isa, T: Pod, const N: usize>(
+    isa: I,
+    sources: &[Source<T>; N],
+    index: usize,
+    part: usize,
+) -> Vector<T> {
+    if N == 1 {
+        return sources[0].vector(index);
+    }
+    let places = vector(|place| ((part * WIDTH + place) / N + place % 2 * WIDTH) as u32);
+    let first_two = isa.permute([sources[0].vector(index), sources[1].vector(index)], places);
+    if N == 2 {
+        return first_two;
+    }
+    isa.select(0x3333, first_two, isa.permute([sources[2 % N].vector(index), sources[3 % N].vector(index)], places))
+}

@@ -1,0 +1,64 @@
+//! The interpreter. It runs a *strip*: up to 256 threads, in whole warps, with one register file.
+
+pub mod access;
+pub mod arithmetic;
+pub mod barrier;
+pub mod calls;
+pub mod control;
+mod groups;
+mod mask;
+pub mod moves;
+mod registers;
+mod strip;
+pub mod warp;
+
+use ptxlab_ptx::Space;
+
+pub use self::mask::{LANES, Mask, WARP};
+pub use self::strip::{Outcome, Position, Strip};
+use crate::Memory;
+use crate::code::{Op, Program};
+use crate::memory::Region;
+use crate::simd::Isa;
+
+/// Executes the operation at `pc`, and gives the next `pc` or `STOP`.
+pub type Run = fn(&mut Strip, &Op, usize, &Context) -> usize;
+const STOP: usize = usize::MAX;
+
+/// A [`Run`] for any set of vector instructions. Implementations must be inlined, to be compiled with them.
+pub trait Handler {
+    fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize;
+}
+
+/// A handler that always goes on to the next operation.
+pub trait Step {
+    fn step<I: Isa>(isa: I, strip: &mut Strip, op: &Op);
+}
+
+impl<S: Step> Handler for S {
+    #[inline(always)]
+    fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, _: &Context) -> usize {
+        S::step(isa, strip, op);
+        pc + 1
+    }
+}
+
+/// What all strips of a launch have in common.
+pub struct Context<'l> {
+    pub program: &'l Program,
+    pub memory: &'l Memory,
+    pub constants: &'l Region,
+    pub params: &'l [u8],
+    /// The bytes of local memory that a thread may use.
+    pub local_bytes: u32,
+}
+
+impl Context<'_> {
+    /// The parameters as memory, which few kernels need.
+    fn param_region(&self) -> Region {
+        let size = (self.params.len() as u64).next_multiple_of(crate::memory::GRANULE);
+        let region = Region::allocate(size, 16).unwrap_or_default();
+        region.window(region.start(), size).inspect(|window| window.write_bytes(0, self.params));
+        region.seen_at(ptxlab_ir::address_space::PARAM, Space::Param)
+    }
+}
