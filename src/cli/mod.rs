@@ -2,7 +2,11 @@
 
 mod diff;
 mod document;
+mod exec;
 mod inspect;
+mod launching;
+mod replacement;
+mod run;
 
 use std::io;
 use std::process::ExitCode;
@@ -22,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Exec(exec::Exec),
+    Run(run::Run),
     Inspect(inspect::Args),
     Diff(diff::Args),
 }
@@ -29,6 +35,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Exec(exec) => exec.run(),
+            Self::Run(run) => run.run(),
             Self::Inspect(args) => inspect::run(args),
             Self::Diff(args) => diff::run(args),
         }
@@ -36,7 +44,7 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    Cli::parse_from(run::command_line()).command.run().unwrap_or_else(|error| {
         let closed_pipe = error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe);
         if !closed_pipe {
             anstream::eprintln!("error: {error:#}");

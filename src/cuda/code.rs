@@ -1,0 +1,103 @@
+//! How an entry point fails, and the `CUresult` that its caller gets.
+
+use crate::{Error, FaultKind, MemoryError, PtxErrorKind, StopReason};
+
+/// The `CUresult` values that we return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    InvalidValue = 1,
+    OutOfMemory = 2,
+    NotInitialized = 3,
+    InvalidDevice = 101,
+    InvalidImage = 200,
+    InvalidContext = 201,
+    NoBinaryForGpu = 209,
+    UnsupportedLimit = 215,
+    InvalidPtx = 218,
+    FileNotFound = 301,
+    InvalidHandle = 400,
+    NotFound = 500,
+    NotReady = 600,
+    IllegalAddress = 700,
+    LaunchOutOfResources = 701,
+    LaunchTimeout = 702,
+    ContextIsDestroyed = 709,
+    HardwareStackError = 714,
+    IllegalInstruction = 715,
+    MisalignedAddress = 716,
+    InvalidPc = 718,
+    LaunchFailed = 719,
+    NotSupported = 801,
+    Unknown = 999,
+}
+
+/// A code, and what the user is told about it.
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The code says it all, or the cause has been told already.
+    Quiet(Code),
+    /// The program did something wrong, and a GPU would refuse it too.
+    Mistake(Code, String),
+    /// The program needs something that ptxlab lacks.
+    Lack(Code, String),
+}
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+pub fn ensure(condition: bool, code: Code) -> Result {
+    if condition { Ok(()) } else { Err(code.into()) }
+}
+
+impl Failure {
+    pub fn unsupported(what: &str) -> Self {
+        Self::Lack(Code::NotSupported, format!("{what} is not supported"))
+    }
+
+    pub fn code(&self) -> Code {
+        let (Self::Quiet(code) | Self::Mistake(code, _) | Self::Lack(code, _)) = self;
+        *code
+    }
+}
+
+impl From<Code> for Failure {
+    fn from(code: Code) -> Self {
+        Self::Quiet(code)
+    }
+}
+
+impl From<MemoryError> for Failure {
+    fn from(error: MemoryError) -> Self {
+        Error::Memory(error).into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match &error {
+            Error::Ptx(ptx) if ptx.kind() == PtxErrorKind::Invalid => {
+                Self::Mistake(Code::InvalidPtx, error.to_string())
+            }
+            Error::Ptx(_) => Self::Lack(Code::InvalidPtx, error.to_string()),
+            // Programs probe for names and for memory.
+            Error::NotFound(_) => Self::Quiet(Code::NotFound),
+            Error::Memory(MemoryError::OutOfMemory { .. }) => Self::Quiet(Code::OutOfMemory),
+            Error::Invalid(_) | Error::Memory(_) => Self::Mistake(Code::InvalidValue, error.to_string()),
+            // It was told when it happened; every later call returns it again.
+            Error::Fault(fault) => Self::Quiet(match fault.kind {
+                FaultKind::IllegalAddress(_) => Code::IllegalAddress,
+                FaultKind::MisalignedAddress(_) => Code::MisalignedAddress,
+                FaultKind::StackOverflow => Code::HardwareStackError,
+                FaultKind::InvalidTarget => Code::InvalidPc,
+                FaultKind::UnsupportedCall(_) => Code::NotSupported,
+                FaultKind::IllegalInstruction(_) => Code::IllegalInstruction,
+                FaultKind::Stopped(StopReason::Timeout(_)) => Code::LaunchTimeout,
+                FaultKind::Trap | FaultKind::Deadlock | FaultKind::Stopped(StopReason::Interrupted) => {
+                    Code::LaunchFailed
+                }
+            }),
+            Error::Simd(_) | Error::Gpu(_) | Error::GpuFault(_) | Error::Internal => {
+                Self::Lack(Code::Unknown, error.to_string())
+            }
+        }
+    }
+}
