@@ -17,7 +17,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-pub use ptxlab_engine::{Fault, FaultKind, MemoryError, Progress, SimdError, StopReason};
+pub use ptxlab_engine::{
+    AccessKind, BadAccess, Fault, FaultKind, MemoryError, Progress, SimdError, StopReason, Threads, Waiting,
+};
 pub use ptxlab_ptx::{Error as PtxError, ErrorKind as PtxErrorKind};
 
 pub(crate) use backend::StreamId;

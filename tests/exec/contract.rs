@@ -49,8 +49,8 @@ fn initialisation() {
 
 fn attributes() {
     start();
-    // The PCI address differs between machines.
-    for attribute in (0..150).filter(|attribute| ![33, 34, 50].contains(attribute)) {
+    // The PCI address and subsystem differ between machines.
+    for attribute in (0..150).filter(|attribute| ![33, 34, 50, 140].contains(attribute)) {
         say(&format!("attribute {attribute}"), get!(i32, cuDeviceGetAttribute(attribute, 0)));
     }
 }

@@ -37,7 +37,7 @@ Give one ARG for each parameter of the kernel, in order:
   range:i32:1024             0, 1, 2, ...; may end in :start=1:step=2
   random:f32:1024            uniform in [0, 1), or over all integers; may end in :seed=7:low=-1:high=1
   list:i32:3,1,4             a buffer of these values
-  struct:i32:8,f32:1,2,x.npy a struct passed by value, laid out as in C
+  struct:i32:8,f32:2,x.npy   a struct passed by value, laid out as in C
   value:settings.npy         a file's contents passed by value
 
 The types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, c64 and c128.

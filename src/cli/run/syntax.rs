@@ -159,8 +159,8 @@ mod tests {
 
     #[test]
     fn no_mixture_of_the_syntax_s_words_panics() {
-        let words = "struct: zeros: fill: range: random: list: raw: value: f16: c64: u8: i64: : , = x seed= é - 0x 1 0 \
-                     1e999 nan 170141183460469231731687303715884105727";
+        let words = "struct: zeros: fill: range: random: list: raw: value: f16: c64: u8: i64: : , = x seed= é - 0x \
+                     1 0 1e999 nan 170141183460469231731687303715884105727";
         let words: Vec<&str> = words.split(' ').collect();
         let mut random = Pcg64Mcg::seed_from_u64(1);
         let mut pick = |below: usize| random.next_u32() as usize % below;

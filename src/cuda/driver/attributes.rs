@@ -92,9 +92,8 @@ pub fn value(attribute: u32) -> Option<i32> {
         126 => 4,                          // mem sync domain count
         131 => -1,                         // numa id
         139 => 0x233010de,                 // gpu pci device id
-        140 => 0x16c010de,                 // gpu pci subsystem id
         0 | 148.. => return None,
-        // Either 0 on an H100, or a feature whose entry points we lack, so that programs choose another way.
+        // These are 0 on an H100, or describe its slot, or announce entry points that we lack.
         _ => 0,
     })
 }
