@@ -22,7 +22,7 @@ use std::path::Path;
 pub use listing::{Line, Listing, listings};
 pub use verdict::{Pair, Reason, Regression, Side};
 
-use crate::inspect::{self, Architecture, Code, Error, Image, Launch, Options, Report, Result};
+use crate::inspect::{self, Architecture, Code, CodeKind, Error, Image, Launch, Options, Report, Result};
 
 /// Reads two builds, narrowed alike, with their occupancy for `launch`.
 ///
@@ -107,8 +107,13 @@ impl<'a> Diff<'a> {
     }
 
     /// Whether any function that both builds have got worse in this way.
+    ///
+    /// PTX declares memory that the assembler may not need, so it counts only when there is no machine code to compare.
     pub fn has_regression(&self, regression: Regression) -> bool {
-        self.architectures.values().flat_map(|code| &code.pairs).any(|pair| pair.regressions().contains(&regression))
+        let pairs = || self.architectures.values().flat_map(|code| &code.pairs);
+        let is_machine_code = |pair: &Pair<'_>| pair.baseline.architecture.kind == CodeKind::Cubin;
+        let has_machine_code = pairs().any(is_machine_code);
+        pairs().any(|pair| is_machine_code(pair) == has_machine_code && pair.regressions().contains(&regression))
     }
 }
 

@@ -104,17 +104,19 @@ impl<'a> Pair<'a> {
 
     /// How much worse it got in each kind of [`Regression`], then how much its code grew.
     fn losses(&self) -> [i128; 5] {
+        let (old, new) = (self.baseline.function, self.candidate.function);
+        let has_same_shared = has_same_shared(old, new);
         let costs = |function: &Function| -> [i128; 5] {
             let unbounded = if function.has_unbounded_stack() { i128::from(u64::MAX) } else { 0 };
             [
                 unbounded + i128::from(function.thread_memory_bytes()),
                 function.occupancy.as_ref().map_or(0, |occupancy| (occupancy.percent * -10.0).round() as i128),
                 function.registers.unwrap_or(0).into(),
-                function.declared_shared_bytes().into(),
+                if has_same_shared { 0 } else { function.declared_shared_bytes().into() },
                 function.code_bytes.into(),
             ]
         };
-        let (old, new) = (costs(self.baseline.function), costs(self.candidate.function));
+        let (old, new) = (costs(old), costs(new));
         std::array::from_fn(|kind| new[kind] - old[kind])
     }
 }
@@ -131,12 +133,22 @@ fn reasons(baseline: Side<'_>, candidate: Side<'_>) -> Vec<Reason> {
         (Reason::Instructions, old.parts.instructions != new.parts.instructions),
         (Reason::ConstantData, old.parts.data != new.parts.data || (both_index && constants_differ())),
         (Reason::Callee, old.parts.callees != new.parts.callees),
-        (Reason::Attributes, old.parts.attributes != new.parts.attributes),
+        (Reason::Attributes, old.parts.attributes != new.parts.attributes || !has_same_shared(old, new)),
     ];
     let reasons: Vec<_> = differences.into_iter().filter(|&(_, differs)| differs).map(|(reason, _)| reason).collect();
     // Registers and stack follow from the code, and are a reason only when nothing else explains them.
     let figures = |function: &Function| (function.registers, function.stack_bytes);
     if reasons.is_empty() && figures(old) != figures(new) { vec![Reason::Attributes] } else { reasons }
+}
+
+/// A kernel with dynamic shared memory gives every other kernel of its unit the reserved part, and pads their static
+/// shared memory to its alignment. Neither is a change to those kernels.
+fn has_same_shared(a: &Function, b: &Function) -> bool {
+    let is_padded = |plain: &Function, padded: &Function| {
+        let rounded = plain.declared_shared_bytes().checked_next_multiple_of(padded.shared_alignment);
+        padded.shared_alignment > plain.shared_alignment && rounded == Some(padded.declared_shared_bytes())
+    };
+    a.declared_shared_bytes() == b.declared_shared_bytes() || is_padded(a, b) || is_padded(b, a)
 }
 
 /// Machine code comes before PTX, whose figures are only what it declares.

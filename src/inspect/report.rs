@@ -109,6 +109,8 @@ pub struct Function {
     pub static_shared_bytes: u64,
     /// The part of that which the system takes.
     pub reserved_shared_bytes: u64,
+    /// The alignment of its shared memory in machine code, or 0.
+    pub shared_alignment: u64,
     /// Local memory outside the stack; for PTX, all that it declares.
     pub local_bytes: u64,
     /// Its own constant banks: parameters and literals.

@@ -44,6 +44,7 @@ pub(super) fn cubin_function(cubin: &Cubin<'_>, function: &cubin::Function<'_>) 
         spill_instructions: function.spill_instructions(),
         static_shared_bytes: function.shared_bytes,
         reserved_shared_bytes: function.reserved_shared_bytes,
+        shared_alignment: function.shared_alignment,
         local_bytes: function.local_bytes,
         constant_bytes: function.constant_banks.iter().map(|&bank| cubin.sections[bank].data.len() as u64).sum(),
         barriers: function.barriers,

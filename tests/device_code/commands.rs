@@ -100,12 +100,23 @@ fn fail_on_decides_the_status() {
         (reversed, "--fail-on registers", 1),
         (reversed, "--fail-on occupancy", 1),
         (kernels, "--fail-on shared", 1),
-        // The new kernel's dynamic shared memory makes cuobjdump show 1024 reserved bytes for all the others.
+        // The new kernel's dynamic shared memory adds reserved bytes and padding to all the others.
         (kernels, "--fail-on shared --kernel same_", 0),
         (kernels, "--kernel added_kernel", 1),
     ] {
         assert_eq!(ptxlab(&format!("{command} {options}")).status, status, "{command} {options}");
     }
+}
+
+#[test]
+fn ptx_decides_a_regression_only_without_machine_code() {
+    let cubin = files::fatbin(files::CUBIN, 0, &fixture_bytes("tables.cubin"), 0);
+    let build = |body: &str| {
+        [&cubin[..], &files::fatbin(files::PTX, 0, &files::ptx(&format!(".entry k() {{ {body} }}")), 0)].concat()
+    };
+    let folder = folder([("base", build("ret;")), ("cand", build(".local .b8 scratch[64]; ret;"))]);
+    assert_eq!(ptxlab_in(folder.path(), "diff base cand --fail-on stack").status, 0);
+    assert_eq!(ptxlab_in(folder.path(), "diff base cand --fail-on stack --arch compute_90").status, 1);
 }
 
 /// stencil-base.json was written by version 0.1.0 and is never written again. If a change to the fingerprints breaks

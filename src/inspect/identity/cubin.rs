@@ -207,9 +207,7 @@ impl<'a> Builder<'a> {
             references.add(self.unit.indirect_targets(&String::from_utf8_lossy(signature)));
         }
         let mut report = resources::cubin_function(cubin, function);
-        // One kernel with dynamic shared memory gives every other the reserved part, so that does not count.
-        attributes.numbers([report.is_kernel.into(), report.declared_shared_bytes(), report.local_bytes]);
-        attributes.numbers([report.barriers.into()]);
+        attributes.numbers([report.is_kernel.into(), report.local_bytes, report.barriers.into()]);
         self.write_attributes(&function.attributes, &mut instructions, &mut attributes);
         let [instructions, data, attributes] = [instructions, data, attributes].map(|part| part.finish());
         report.parts = Parts { instructions, data, attributes, indexes_constants, ..Parts::default() };

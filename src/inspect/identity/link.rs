@@ -30,6 +30,7 @@ pub fn link(units: &mut [Unit]) {
             let mut whole = Transcript::default();
             whole.digest(instructions).digest(data).digest(callees).digest(attributes);
             whole.numbers([function.registers, function.stack_bytes].map(|figure| figure.map_or(u64::MAX, u64::from)));
+            whole.numbers([function.declared_shared_bytes()]);
             if indexes_constants {
                 whole.digest(constants);
             }

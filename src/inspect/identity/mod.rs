@@ -31,7 +31,7 @@ pub struct Parts {
     pub data: Digest,
     /// The functions that it calls, at any depth.
     pub callees: Digest,
-    /// Launch bounds, parameters, shared memory and the other records for the driver.
+    /// Launch bounds, parameters and the other records for the driver.
     pub attributes: Digest,
     /// Whether it reads `__constant__` memory at a computed address, and so depends on all of it.
     pub indexes_constants: bool,

@@ -88,7 +88,6 @@ impl<'a> Builder<'a> {
         }
         let mut attributes = Transcript::default();
         attributes.digest(normal.header).numbers([function.is_kernel.into(), module.address_size.into()]);
-        attributes.numbers([report.static_shared_bytes]);
         function.results.iter().for_each(|result| write_shape(result, &mut attributes));
         report.parts =
             Parts { instructions: instructions.finish(), attributes: attributes.finish(), ..Parts::default() };

@@ -3,7 +3,7 @@
 
 #if CAND
 #define BY_BUILD(base, cand) cand
-// These move every address slot, constant and string that comes after them.
+// These move every address slot, constant and string that comes after them, and pad all static shared memory.
 __device__ int newcomer;
 __constant__ float newer[3] = {1, 2, 3};
 extern __shared__ float dynamic[];
@@ -34,7 +34,7 @@ __global__ void same_constant_offset(float* v) { v[threadIdx.x] *= gain; }
 __global__ void same_pointer_initialiser(int* v) { v[0] = *to_left; }
 __global__ void same_string(int x) { printf("kept %d\n", x); }
 __global__ void same_shared(int* v) {
-  __shared__ int tile[64];
+  __shared__ int tile[33];
   tile[threadIdx.x] = v[0];
   __syncthreads();
   v[1] = tile[v[2]];

@@ -19,6 +19,8 @@ pub struct Section<'a> {
     pub name: &'a str,
     /// The memory it describes.
     pub size: u64,
+    /// The alignment of that memory.
+    pub alignment: u64,
     /// Its contents; empty for shared, local and zeroed memory.
     pub data: &'a [u8],
     /// The addresses that the linker or driver writes into it, by offset. Those of debug data are left out.
@@ -125,7 +127,7 @@ fn read_sections<'a>(
         let data = if is_unbacked { &[] } else { header.data(LE, bytes)? };
         budget.spend(data.len() as u64)?;
         let (size, flags, info) = (header.sh_size(LE), header.sh_flags(LE).0, header.sh_info(LE));
-        Ok(Section { name, size, data, relocations: Vec::new(), flags, info })
+        Ok(Section { name, size, alignment: header.sh_addralign(LE), data, relocations: Vec::new(), flags, info })
     };
     table
         .enumerate()

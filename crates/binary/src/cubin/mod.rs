@@ -50,6 +50,8 @@ pub struct Function<'a> {
     pub shared_bytes: u64,
     /// The part of `shared_bytes` that is the system's, which linked cubins include from sm_90 on.
     pub reserved_shared_bytes: u64,
+    /// Its alignment. Dynamic shared memory anywhere in the unit raises that, and pads `shared_bytes` to it.
+    pub shared_alignment: u64,
     /// Local memory outside the stack.
     pub local_bytes: u64,
     /// How many block barriers it uses.
@@ -169,7 +171,7 @@ impl<'a> Cubin<'a> {
                 function.barriers = barriers.unwrap_or(function.barriers);
             }
             "shared" => {
-                function.shared_bytes = section.size;
+                (function.shared_bytes, function.shared_alignment) = (section.size, section.alignment);
                 if self.is_linked && self.architecture.sm >= 90 && section.size >= occupancy::RESERVED_SHARED_BYTES {
                     function.reserved_shared_bytes = occupancy::RESERVED_SHARED_BYTES;
                 }
