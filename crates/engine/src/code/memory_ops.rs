@@ -9,14 +9,14 @@ use smallvec::SmallVec;
 use super::emit::{Emitter, FunctionCode};
 use super::{MemoryOp, Reg};
 use crate::AccessKind;
-use crate::run::access;
+use crate::run::{access, control};
 use crate::simd::Isa;
 
 /// Accesses beyond this many bases share their regions' places.
 const MAX_SITES: u32 = 128;
 
-/// The accesses that can share a plan: the same index and scale registers, element size and count.
-type PlanKey = (Reg, Reg, u8, u8);
+/// The accesses that can share a plan: the same index and scale registers, element size and count, and all atomic or none.
+type PlanKey = (Reg, Reg, u8, u8, bool);
 
 #[derive(Default)]
 pub struct Caches {
@@ -30,8 +30,8 @@ impl<I: Isa> Emitter<I> {
         self.program.plans - 1
     }
 
-    fn plan(&mut self, address: Address<Reg>, access: &ir::Access) -> u32 {
-        let key = (address.index, address.scale, access.element_size, access.count);
+    fn plan(&mut self, address: Address<Reg>, op: ir::Op, access: &ir::Access) -> u32 {
+        let key = (address.index, address.scale, access.element_size, access.count, matches!(op, ir::Op::Atomic(..)));
         self.caches.plans.get(&key).copied().unwrap_or_else(|| {
             let plan = self.new_plan();
             self.caches.plans.insert(key, plan);
@@ -46,7 +46,7 @@ impl<I: Isa> Emitter<I> {
             let Some(access) = inst.op.access() else { continue };
             let index = Address::split(&inst.args).0.index;
             if code.function.shapes[index] == Shape::Varying {
-                let plan = self.plan(Address::split(&code.registers_of(&inst.args)).0, access);
+                let plan = self.plan(Address::split(&code.registers_of(&inst.args)).0, inst.op, access);
                 if !plans[index].contains(&plan) {
                     plans[index].push(plan);
                 }
@@ -78,13 +78,16 @@ impl<I: Isa> Emitter<I> {
             _ => (AccessKind::Write, Some(ir::Update::Exchange)),
         };
         let padded = |registers: &[Reg]| std::array::from_fn(|index| registers.get(index).copied().unwrap_or_default());
-        let op = MemoryOp {
+        let number = self.program.memory_ops.len() as u32;
+        let mut op = MemoryOp {
+            run: self.isa.compile::<control::Halt>(),
+            shortcut: None,
             kind,
             access,
             address,
             guarded: code.function.as_constant(values.guard) != Some(1),
             site: self.site(access.space, kind, address),
-            plan: if address.index.is_scalar() { 0 } else { self.plan(address, &access) },
+            plan: if address.index.is_scalar() { 0 } else { self.plan(address, inst.op, &access) },
             own_plan: (code.function.shapes[values.index] == Shape::Pattern).then(|| self.new_plan()),
             results: padded(&code.registers_of(&inst.results)),
             data: padded(data),
@@ -93,7 +96,11 @@ impl<I: Isa> Emitter<I> {
         if matches!(access.order, Order::Release | Order::AcquireRelease) {
             self.fence(Order::Release, access.scope);
         }
-        self.push(access::handler(self.isa, &op), Reg::default(), &[]).detail = self.program.memory_ops.len() as u32;
+        op.run = access::handler(self.isa, &op);
+        op.shortcut = (op.own_plan.is_some() && access.count == 1 && !op.takes_turns()).then_some(number);
+        let run = if op.shortcut.is_some() { access::quick_handler(self.isa, &op) } else { op.run };
+        let value = if kind == AccessKind::Read { op.results[0] } else { op.data[0] };
+        self.push(run, value, &[address.base, address.bias, address.scale]).detail = number;
         self.program.memory_ops.push(op);
         if matches!(access.order, Order::Acquire | Order::AcquireRelease) {
             self.fence(Order::Acquire, access.scope);

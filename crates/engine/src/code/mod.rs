@@ -96,6 +96,10 @@ impl Edge {
 }
 
 pub struct MemoryOp {
+    /// Does it in full.
+    pub run: Run,
+    /// Its own number, if it can have a shortcut.
+    pub shortcut: Option<u32>,
     pub kind: AccessKind,
     pub access: ir::Access,
     pub address: ir::Address<Reg>,
@@ -110,6 +114,13 @@ pub struct MemoryOp {
     pub results: [Reg; 4],
     pub data: [Reg; 4],
     pub update: Option<ir::Update>,
+}
+
+impl MemoryOp {
+    /// Whether each lane's access is one indivisible step.
+    pub fn takes_turns(&self) -> bool {
+        self.kind == AccessKind::Atomic || self.access.is_indivisible()
+    }
 }
 
 /// A call, barrier or warp instruction.

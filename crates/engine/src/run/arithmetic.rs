@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use ptxlab_ir::primitive::{Lane, Primitive, Visitor};
 use ptxlab_ir::{Prim, Type};
 
-use super::mask::{Mask, VECTORS_PER_WORD};
+use super::mask::{Active, Mask, VECTORS_PER_WORD};
 use super::registers::{fill, fill_masked};
 use super::{Run, Step, Strip};
 use crate::code::{Op, Reg};
-use crate::simd::{Isa, Vector, WIDTH, ones, vector};
+use crate::simd::{Isa, Vector, WIDTH, vector};
 
 /// The handler of `prim` for these registers.
 pub fn handler<I: Isa>(isa: I, prim: Prim, result: Reg, args: &[Reg]) -> Run {
@@ -133,6 +133,11 @@ impl<P: Primitive, const SCALARS: u8> Step for Varying<P, SCALARS> {
             #[inline(always)]
             |index| {
                 let (a, b, c) = (a.vector(index), b.vector(index), c.vector(index));
+                if const { size_of::<P::R>() == 4 && size_of::<P::A>() == 4 }
+                    && let Some(result) = isa.by_hand(P::prim(mode), [words(a), words(b), words(c)])
+                {
+                    return bytemuck::cast(result);
+                }
                 vector(
                     #[inline(always)]
                     |lane| P::apply(mode, a[lane], b[lane], c[lane]),
@@ -140,17 +145,12 @@ impl<P: Primitive, const SCALARS: u8> Step for Varying<P, SCALARS> {
             },
         );
         if const { matches!(P::R::TYPE, Some(Type::Pred)) } {
-            let mut result = Mask::NONE;
-            let words = if SCALARS == ANY { 0 } else { active.unmasked_words(false) };
-            for word in 0..words {
-                for index in 0..VECTORS_PER_WORD {
-                    let bits = isa.mask_of(bytemuck::cast(value(VECTORS_PER_WORD * word + index)));
-                    result.0[word] |= u64::from(bits) << (WIDTH * index);
-                }
-            }
-            for index in ones(if words == 0 { active.vectors } else { 0 }) {
-                result.set_vector(index, isa.mask_of(bytemuck::cast(value(index))));
-            }
+            // Whole words, built in registers: reading a mask that was written in pieces would stall.
+            let (low, high) = (
+                [mask_word(isa, active, 0, value), mask_word(isa, active, 1, value)],
+                [mask_word(isa, active, 2, value), mask_word(isa, active, 3, value)],
+            );
+            let result = Mask([low[0], low[1], high[0], high[1]]);
             strip.registers.set_mask(op.result, result, &strip.active);
         } else if const { SCALARS == ANY } {
             fill_masked(isa, active, registers.row(op.result), value);
@@ -158,6 +158,24 @@ impl<P: Primitive, const SCALARS: u8> Step for Varying<P, SCALARS> {
             fill(isa, active, op.result.kept, registers.row(op.result), value);
         }
     }
+}
+
+#[inline(always)]
+fn words<T: Lane>(values: Vector<T>) -> Vector<u32> {
+    vector(|lane| values[lane].into_bits() as u32)
+}
+
+/// The lanes of word `word` of a mask for which `truths` holds, as far as they are active.
+#[inline(always)]
+fn mask_word<I: Isa, T: Lane>(isa: I, active: &Active, word: usize, truths: impl Fn(usize) -> Vector<T>) -> u64 {
+    let mut bits = 0;
+    let first = VECTORS_PER_WORD * word;
+    if active.mask.0[word] != 0 {
+        for index in 0..VECTORS_PER_WORD {
+            bits |= u64::from(isa.mask_of(bytemuck::cast(truths(first + index)))) << (WIDTH * index);
+        }
+    }
+    bits
 }
 
 /// Gives a closure a place where it can carry `#[inline(always)]`.

@@ -6,10 +6,10 @@ use super::control::take_alike;
 use super::groups::Group;
 use super::mask::{Mask, WARP, WARPS};
 use super::registers::fill_masked;
-use super::{Context, Handler, Strip};
+use super::{Context, Handler, STOP, Strip};
 use crate::FaultKind;
 use crate::code::{Op, Reg};
-use crate::simd::{Isa, WIDTH};
+use crate::simd::{Baseline, Isa, WIDTH, ones};
 
 const BARRIERS: usize = 16;
 
@@ -36,11 +36,15 @@ impl Handler for Barrier {
         let [number, expected, predicate] = op.args;
         let is_plain =
             number.is_scalar() && strip.registers.scalar(number) < BARRIERS as u64 && expected == Reg::default();
-        if !(is_plain && strip.alone && !strip.active.others_wait) {
+        if !is_plain || strip.active.others_wait || !strip.alone && !op.result.is_scalar() {
             return isa.outlined(
                 #[inline(always)]
-                || strip.wait_at_barrier(isa, op, pc, context),
+                || strip.arrive_at_barrier(isa, op, pc, context).unwrap_or_else(|| strip.next_group(context)),
             );
+        }
+        if !strip.alone {
+            strip.held = Some((strip.registers.scalar(number) as u32, pc));
+            return STOP;
         }
         if !op.result.is_scalar() {
             let count = (strip.registers.mask(predicate) & strip.active.mask).count();
@@ -51,8 +55,9 @@ impl Handler for Barrier {
 }
 
 impl Strip {
+    /// Sets the running lanes aside. Gives a `pc` only if they fault.
     #[inline(always)]
-    fn wait_at_barrier<I: Isa>(&mut self, isa: I, op: &Op, pc: usize, context: &Context) -> usize {
+    fn arrive_at_barrier<I: Isa>(&mut self, isa: I, op: &Op, pc: usize, context: &Context) -> Option<usize> {
         let suspension = &context.program.suspensions[op.detail as usize];
         let ir::Op::Barrier(kind) = suspension.op else { unreachable!("a barrier") };
         let mut rest = self.active.mask;
@@ -60,7 +65,7 @@ impl Strip {
             let expected = self.registers.get(op.args[1], lanes.first().unwrap_or(0)) as u32;
             if number >= BARRIERS as u64 || !expected.is_multiple_of(WARP as u32) {
                 let why = "a barrier's number must be below 16, and its thread count a multiple of 32";
-                return self.fault(FaultKind::IllegalInstruction(why), pc, lanes.first());
+                return Some(self.fault(FaultKind::IllegalInstruction(why), pc, lanes.first()));
             }
             let (group, votes) = (
                 Group { lanes, ..self.running_at(suspension.label, context) },
@@ -77,7 +82,7 @@ impl Strip {
                 counted: Mask::NONE,
             });
         }
-        self.next_group(context)
+        None
     }
 
     /// Makes ready the lanes that `choose` picks from each arrival. Says whether there were any.
@@ -135,20 +140,25 @@ impl Barriers {
     }
 
     /// Counts the warps that have come, and lets go of those that may go on. Says whether there were any.
-    pub fn settle(&mut self, strips: &mut [Strip]) -> bool {
-        let arrivals = || strips.iter().flat_map(|strip| &strip.arrivals);
-        let numbers = arrivals().fold(self.begun, |numbers, arrival| numbers | 1 << arrival.number);
-        let first = numbers.trailing_zeros();
-        let all_at_one = self.begun == 0
-            && arrivals().all(|arrival| arrival.expected == 0 && arrival.kind == ir::Barrier::Sync)
-            && strips.iter().all(|strip| strip.uncounted(first) == strip.live);
-        if all_at_one {
-            for Strip { arrivals, ready, .. } in strips {
-                arrivals.drain(..).for_each(|arrival| ready.add(arrival.group));
-            }
-            return numbers != 0;
+    pub fn settle(&mut self, strips: &mut [Strip], context: &Context) -> bool {
+        // Mostly each strip has come as one group, and can go on as it is.
+        let mut held = strips.iter().filter(|strip| !strip.live.is_empty()).map(|strip| strip.held.map(|held| held.0));
+        if let Some(first @ Some(_)) = held.next()
+            && held.all(|number| number == first)
+        {
+            strips.iter_mut().for_each(|strip| strip.pc = strip.held.take().map_or(STOP, |(_, pc)| pc + 1));
+            return true;
         }
-        crate::simd::ones(numbers).fold(false, |any, number| self.settle_one(strips, number as u32) | any)
+        for strip in &mut *strips {
+            if let Some((_, pc)) = strip.held.take() {
+                strip.arrive_at_barrier(Baseline::<false>, &context.program.ops[pc], pc, context);
+            }
+        }
+        let numbers = strips
+            .iter()
+            .flat_map(|strip| &strip.arrivals)
+            .fold(self.begun, |numbers, arrival| numbers | 1 << arrival.number);
+        ones(numbers).fold(false, |any, number| self.settle_one(strips, number as u32) | any)
     }
 
     fn settle_one(&mut self, strips: &mut [Strip], number: u32) -> bool {

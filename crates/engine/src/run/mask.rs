@@ -212,6 +212,30 @@ impl Active {
         Self { mask: Mask::single(lane), vectors: 1 << (lane / WIDTH), others_wait: true, unmasked_words: [0; 2] }
     }
 
+    /// Calls `visit` for each lane that is in one of `vectors`, in order.
+    #[inline(always)]
+    pub fn each_lane_of(&self, vectors: u16, mut visit: impl FnMut(usize)) {
+        if vectors & self.vectors == 0 {
+            return;
+        }
+        // A loop a word, not a vector, since the end of each is hard to predict.
+        for (word, lanes) in self.mask.0.into_iter().enumerate() {
+            let chosen = u64::from(vectors >> (VECTORS_PER_WORD * word) & 15).wrapping_mul(0x0000_2000_4000_8001)
+                & 0x0001_0001_0001_0001;
+            let mut lanes = lanes & (chosen * 0xffff);
+            if lanes == u64::MAX {
+                for first in (64 * word..64 * (word + 1)).step_by(8) {
+                    (first..first + 8).for_each(&mut visit);
+                }
+                continue;
+            }
+            while lanes != 0 {
+                visit(64 * word + lanes.trailing_zeros() as usize);
+                lanes &= lanes - 1;
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn unmasked_words(&self, kept: bool) -> usize {
         usize::from(self.unmasked_words[usize::from(kept)]).min(WORDS)

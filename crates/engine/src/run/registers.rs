@@ -1,4 +1,6 @@
 //! The register file of a strip.
+//!
+//! A strip only runs the program whose allocator sized its file, so every `Reg` is in range. Debug builds check that.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -18,6 +20,9 @@ pub struct Line(pub Vector<u32>);
 /// A value for each lane. Cells let one operation read and write the same row.
 pub type Row<T> = [Cell<Vector<T>>; VECTORS];
 
+/// Lets the last row be seen at either width.
+const SPARE_LINES: u32 = (LANES * 8 / size_of::<Line>()) as u32;
+
 pub struct Registers {
     pub scalars: Box<[u64]>,
     pub masks: Box<[Mask]>,
@@ -29,7 +34,7 @@ impl Registers {
         Self {
             scalars: vec![0; counts.scalars as usize].into(),
             masks: vec![Mask::NONE; counts.masks as usize].into(),
-            lines: vec![Cell::new(Line::zeroed()); counts.lines as usize].into(),
+            lines: vec![Cell::new(Line::zeroed()); (counts.lines + SPARE_LINES) as usize].into(),
         }
     }
 
@@ -37,11 +42,13 @@ impl Registers {
     #[inline(always)]
     fn cells<T: Pod, C>(&self, register: Reg) -> &C {
         const { assert!(size_of::<C>() == LANES * size_of::<T>() && align_of::<C>() <= align_of::<Line>()) };
-        let start = register.index as usize;
-        let lines = &self.lines[start..start + size_of::<C>() / size_of::<Line>()];
-        // SAFETY: both callers ask for cells of `T`, for which any bytes do. The lines are cells too, as many bytes of
-        // them as `C` has, and aligned at least as well.
-        unsafe { &*lines.as_ptr().cast() }
+        debug_assert!(
+            matches!(register.bank, Bank::Words | Bank::Longs)
+                && register.index + SPARE_LINES <= self.lines.len() as u32
+        );
+        // SAFETY: the register is in range. Both callers ask for cells of `T`, for which any bytes do; the lines are cells
+        // too, and aligned at least as well.
+        unsafe { &*self.lines.as_ptr().add(register.index as usize).cast() }
     }
 
     #[inline(always)]
@@ -56,7 +63,9 @@ impl Registers {
 
     #[inline(always)]
     pub fn scalar(&self, register: Reg) -> u64 {
-        self.scalars[register.index as usize]
+        debug_assert!(register.is_scalar() && (register.index as usize) < self.scalars.len());
+        // SAFETY: the register is in range.
+        unsafe { *self.scalars.get_unchecked(register.index as usize) }
     }
 
     /// A predicate, varying or not.

@@ -57,6 +57,8 @@ pub struct Strip {
     pub(super) sleeping: Vec<(Group, Polling)>,
     pub(super) gathering: Gathering,
     pub(super) arrivals: Vec<Arrival>,
+    /// The number and `pc` of a barrier for the whole block at which all live lanes stand, still as the running group.
+    pub(super) held: Option<(u32, usize)>,
     pub(super) frames: Frames,
     pub(super) memory: MemoryView,
     /// Whether it is the whole block.
@@ -95,6 +97,7 @@ impl Strip {
             sleeping: Vec::new(),
             gathering: Gathering::default(),
             arrivals: Vec::new(),
+            held: None,
             frames: Frames::default(),
             memory: MemoryView::new(program, shared),
             alone,
@@ -180,7 +183,8 @@ impl Strip {
     pub fn positions(&self, context: &Context, runnable: Waiting) -> Vec<Position> {
         let at_label =
             |group: &Group| (context.program.labels[group.label as usize].pc as usize, group.lanes, runnable);
-        let running = (self.pc != STOP).then_some((self.pc, self.active.mask, runnable));
+        let held = self.held.map(|(number, pc)| (pc, self.active.mask, Waiting::Barrier(number)));
+        let running = (self.pc != STOP).then_some((self.pc, self.active.mask, runnable)).or(held);
         let groups = self.ready.groups().iter().chain(self.sleeping.iter().map(|sleeper| &sleeper.0)).map(at_label);
         let in_warp = self.gathering.waiters().map(|(pc, group)| (pc, group.lanes, Waiting::Warp));
         let at_barrier =

@@ -71,7 +71,7 @@ impl Block {
             if self.strips.iter().all(|strip| strip.live().is_empty()) {
                 return Pause::Finished;
             }
-            if !self.barriers.settle(&mut self.strips) {
+            if !self.barriers.settle(&mut self.strips, context) {
                 return self.strips.iter_mut().filter_map(Strip::wake).min().map_or(Pause::Deadlocked, Pause::Yielded);
             }
         }

@@ -3,6 +3,7 @@
 use std::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
+use ptxlab_ir::Prim;
 
 use super::{Isa, Vector, with_features};
 use crate::code::Op;
@@ -16,6 +17,28 @@ impl Avx2 {
     fn blend(self, mask: u16, shifts: [i32; 8], set: __m256, clear: __m256) -> __m256 {
         // SAFETY: `self` proves the features.
         unsafe { _mm256_blendv_ps(clear, set, cast(_mm256_sllv_epi32(_mm256_set1_epi32(mask.into()), cast(shifts)))) }
+    }
+
+    #[inline(always)]
+    fn eight_by_hand(self, prim: Prim, a: __m256i, b: __m256i) -> Option<__m256i> {
+        // SAFETY: `self` proves the features.
+        Some(unsafe {
+            match prim {
+                Prim::MulHighU32 => {
+                    let odd = _mm256_mul_epu32(_mm256_srli_epi64::<32>(a), _mm256_srli_epi64::<32>(b));
+                    _mm256_blend_epi32::<0x55>(odd, _mm256_srli_epi64::<32>(_mm256_mul_epu32(a, b)))
+                }
+                Prim::ToHalf => {
+                    let halves = _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(cast(a)));
+                    _mm256_blendv_epi8(
+                        halves,
+                        _mm256_set1_epi32(0x7fff),
+                        cast(_mm256_cmp_ps::<_CMP_UNORD_Q>(cast(a), cast(a))),
+                    )
+                }
+                _ => return None,
+            }
+        })
     }
 
     #[inline(always)]
@@ -40,6 +63,12 @@ impl Isa for Avx2 {
     #[inline(always)]
     fn outlined<R>(self, work: impl FnOnce() -> R) -> R {
         self.call(work)
+    }
+
+    #[inline(always)]
+    fn by_hand(self, prim: Prim, operands: [Vector<u32>; 3]) -> Option<Vector<u32>> {
+        let [a, b, _]: [[__m256i; 2]; 3] = cast(operands);
+        Some(cast([self.eight_by_hand(prim, a[0], b[0])?, self.eight_by_hand(prim, a[1], b[1])?]))
     }
 
     #[inline(always)]

@@ -3,6 +3,8 @@
 use std::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
+use ptxlab_ir::Prim;
+use ptxlab_ir::primitive::Rounding;
 
 use super::{Isa, Vector, with_features};
 use crate::code::Op;
@@ -13,6 +15,8 @@ with_features!(Avx512: "avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl" "fm
 type Two = [__m512i; 2];
 
 impl Isa for Avx512 {
+    const STORES_UNDER_MASK: bool = true;
+
     fn compile<H: Handler>(self) -> Run {
         self.entry::<H>()
     }
@@ -20,6 +24,36 @@ impl Isa for Avx512 {
     #[inline(always)]
     fn outlined<R>(self, work: impl FnOnce() -> R) -> R {
         self.call(work)
+    }
+
+    #[inline(always)]
+    fn by_hand(self, prim: Prim, operands: [Vector<u32>; 3]) -> Option<Vector<u32>> {
+        const QUIET: i32 = _MM_FROUND_NO_EXC;
+        let ([a, b, _], [x, y, z]): ([__m512i; 3], [__m512; 3]) = (cast(operands), cast(operands));
+        // SAFETY: `self` proves the features.
+        Some(unsafe {
+            match prim {
+                Prim::MulHighU32 => {
+                    let odd = _mm512_mul_epu32(_mm512_srli_epi64::<32>(a), _mm512_srli_epi64::<32>(b));
+                    cast(_mm512_mask_shuffle_epi32::<0xf5>(odd, 0x5555, _mm512_mul_epu32(a, b)))
+                }
+                Prim::FmaRounded32(Rounding::Zero) => {
+                    cast(_mm512_fmadd_round_ps::<{ _MM_FROUND_TO_ZERO | QUIET }>(x, y, z))
+                }
+                Prim::FmaRounded32(Rounding::Down) => {
+                    cast(_mm512_fmadd_round_ps::<{ _MM_FROUND_TO_NEG_INF | QUIET }>(x, y, z))
+                }
+                Prim::FmaRounded32(Rounding::Up) => {
+                    cast(_mm512_fmadd_round_ps::<{ _MM_FROUND_TO_POS_INF | QUIET }>(x, y, z))
+                }
+                Prim::FromHalf => cast(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(a))),
+                Prim::ToHalf => {
+                    let halves = _mm512_cvtepu16_epi32(_mm512_cvtps_ph::<{ _MM_FROUND_TO_NEAREST_INT | QUIET }>(x));
+                    self.select(_mm512_cmp_ps_mask::<_CMP_UNORD_Q>(x, x), [0x7fff; 16], cast(halves))
+                }
+                _ => return None,
+            }
+        })
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ mod float_mode;
 mod level;
 
 use bytemuck::Pod;
+use ptxlab_ir::Prim;
 
 pub use self::float_mode::DefaultFloatMode;
 pub use self::level::{SimdError, SimdLevel, WithIsa};
@@ -39,11 +40,20 @@ pub trait Isa: Copy + 'static {
     /// Whether arithmetic works on vectors, rather than lane by lane.
     const VECTORISES: bool = true;
 
+    /// Whether `store` is fast for any mask.
+    const STORES_UNDER_MASK: bool = false;
+
     /// `H`, compiled for these instructions.
     fn compile<H: Handler>(self) -> Run;
 
     /// Runs `work`, which must be inlined, as a function of its own with these instructions.
     fn outlined<R>(self, work: impl FnOnce() -> R) -> R;
+
+    /// A primitive on words, if the host has instructions for it that the compiler does not find.
+    #[inline(always)]
+    fn by_hand(self, _prim: Prim, _operands: [Vector<u32>; 3]) -> Option<Vector<u32>> {
+        None
+    }
 
     /// The lanes that are all ones. The others are zero.
     #[inline(always)]
@@ -110,6 +120,16 @@ unsafe fn store_lanes<T: Pod>(mask: u16, to: *mut T, values: Vector<T>) {
         // SAFETY: this lane can be written.
         unsafe { to.wrapping_add(lane).write(values[lane]) };
     }
+}
+
+/// Hints that the line at `address` will be needed. Any address will do.
+#[inline(always)]
+pub fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch does not fault, and SSE is in the baseline.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
 }
 
 /// The positions of the set bits, lowest first.

@@ -109,9 +109,10 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             (Space::Local, None) => Symbol::Memory(self.place_local(variable)?),
             (Space::Shared, None) => Symbol::Memory(self.place_shared(variable)?),
             _ => {
-                return self
-                    .program
-                    .unsupported(variable.span, format!("a variable like `{name}` is not supported inside a function"));
+                return self.program.unsupported(
+                    variable.span,
+                    format!("a variable like `{name}` is not supported inside a function"),
+                );
             }
         };
         self.define(name, variable.span, symbol)

@@ -7,7 +7,14 @@ use super::Signs;
 pub fn quotient(a: f64, b: f64) -> u32 {
     // Adding this leaves an integer in the low bits of the significand.
     const SHIFT: f64 = (3u64 << 51) as f64;
-    ((a / b).trunc() + SHIFT).to_bits() as u32
+    // Slightly too large, so that an exact quotient does not fall short. A loop with one divisor computes it once.
+    let reciprocal = (1.0 + 8.0 * f64::EPSILON) / b;
+    ((a * reciprocal).trunc() + SHIFT).to_bits() as u32
+}
+
+#[inline(always)]
+pub fn remainder(a: u32, b: u32, quotient: u32) -> u32 {
+    a.wrapping_sub(quotient.wrapping_mul(b)) | u32::from(b == 0).wrapping_neg()
 }
 
 /// Each of the low four nibbles of `selectors` picks a byte of `b:a`, or with its top bit that byte's sign.

@@ -61,6 +61,8 @@ pub trait Primitive {
     type R: Lane;
     /// Takes the mode out of `prim`, which is this primitive.
     fn mode(prim: Prim) -> Self::Mode;
+    /// The inverse of `mode`.
+    fn prim(mode: Self::Mode) -> Prim;
     /// The result for one lane.
     fn apply(mode: Self::Mode, a: Self::A, b: Self::B, c: Self::C) -> Self::R;
 }
@@ -113,6 +115,11 @@ macro_rules! primitives {
             #[inline(always)]
             fn mode(_prim: Prim) -> Self::Mode {
                 $(let Prim::$name($mode) = _prim else { unreachable!() }; $mode)?
+            }
+
+            #[inline(always)]
+            fn prim(or_else!([()] $($mode)?): Self::Mode) -> Prim {
+                Prim::$name $(($mode))?
             }
 
             #[inline(always)]

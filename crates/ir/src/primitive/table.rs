@@ -14,12 +14,10 @@ primitives! {
     hot MulHighU32(a: u32, b: u32) -> u32 = ((u64::from(a) * u64::from(b)) >> 32) as u32;
     wide MulHighS32(a: i32, b: i32) -> i32 = ((i64::from(a) * i64::from(b)) >> 32) as i32;
     /// Division by zero gives all ones, in quotient and remainder alike, as on an H100.
-    wide DivU32(a: u32, b: u32) -> u32 = if b == 0 { !0 } else { bits::quotient(a.into(), b.into()) };
-    wide DivS32(a: i32, b: i32) -> u32 = if b == 0 { !0 } else { bits::quotient(a.into(), b.into()) };
-    wide RemU32(a: u32, b: u32) -> u32 =
-        if b == 0 { !0 } else { a.wrapping_sub(bits::quotient(a.into(), b.into()).wrapping_mul(b)) };
-    wide RemS32(a: i32, b: i32) -> i32 =
-        if b == 0 { !0 } else { a.wrapping_sub((bits::quotient(a.into(), b.into()) as i32).wrapping_mul(b)) };
+    hot DivU32(a: u32, b: u32) -> u32 = bits::quotient(a.into(), b.into()) | truth(b == 0)[0];
+    hot DivS32(a: i32, b: i32) -> u32 = bits::quotient(a.into(), b.into()) | truth(b == 0)[0];
+    hot RemU32(a: u32, b: u32) -> u32 = bits::remainder(a, b, bits::quotient(a.into(), b.into()));
+    hot RemS32(a: i32, b: i32) -> u32 = bits::remainder(a as u32, b as u32, bits::quotient(a.into(), b.into()));
     hot MinU32(a: u32, b: u32) -> u32 = a.min(b);
     hot MinS32(a: i32, b: i32) -> i32 = a.min(b);
     hot MaxU32(a: u32, b: u32) -> u32 = a.max(b);

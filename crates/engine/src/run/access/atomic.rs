@@ -12,7 +12,7 @@ use crate::code::{Bank, MemoryOp, Reg};
 use crate::memory::{AtomicCell, Window};
 use crate::run::Run;
 use crate::run::registers::Registers;
-use crate::simd::{Isa, WIDTH, ones};
+use crate::simd::Isa;
 
 pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
     use definition::{Add32, Add64, FAdd32, FAdd64, FAddFlushed};
@@ -34,11 +34,8 @@ fn take_turns<C: AtomicCell>(checked: &Checked, window: Window, space: Space, tu
     let Checked { lanes, plan, .. } = checked;
     // Only global memory is shared between host threads.
     if space != Space::Global {
-        for index in ones(lanes.vectors) {
-            for lane in ones(lanes.mask.vector(index)).map(|lane| index * WIDTH + lane) {
-                window.write(plan.offset(lane), turn(lane, window.read(plan.offset(lane))));
-            }
-        }
+        lanes
+            .each_lane_of(u16::MAX, |lane| window.write(plan.offset(lane), turn(lane, window.read(plan.offset(lane)))));
         return true;
     }
     // Neighbours with the same address share one atomic update.

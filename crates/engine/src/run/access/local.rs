@@ -79,15 +79,10 @@ impl Local {
                 };
                 merge(isa, &row[index], lanes.mask.vector(index), vector(|lane| element(lane).widen()));
             }
-            for index in ones(lanes.vectors & !plan.same) {
-                for lane in ones(lanes.mask.vector(index)).map(|lane| index * WIDTH + lane) {
-                    registers.lanes::<T::Lane>(result)[lane].set(Lane::from_bits(self.read(
-                        first + plan.offset(lane),
-                        lane,
-                        size,
-                    )));
-                }
-            }
+            let results = registers.lanes::<T::Lane>(result);
+            lanes.each_lane_of(!plan.same, |lane| {
+                results[lane].set(Lane::from_bits(self.read(first + plan.offset(lane), lane, size)))
+            });
         }
     }
 
@@ -109,11 +104,9 @@ impl Local {
                     *old = isa.select(lanes.mask.vector(index), new, *old);
                 }
             }
-            for index in ones(lanes.vectors & !plan.same) {
-                for lane in ones(lanes.mask.vector(index)).map(|lane| index * WIDTH + lane) {
-                    self.write(first + plan.offset(lane), lane, size, source.lane(lane).into_bits());
-                }
-            }
+            lanes.each_lane_of(!plan.same, |lane| {
+                self.write(first + plan.offset(lane), lane, size, source.lane(lane).into_bits())
+            });
         }
     }
 }

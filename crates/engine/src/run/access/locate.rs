@@ -6,6 +6,7 @@ use ptxlab_ptx::Space;
 use super::MemoryView;
 use super::local::Local;
 use super::plan::{Plan, UNIFORM};
+use super::shortcut::Shortcut;
 use crate::FaultKind;
 use crate::code::{Bank, MemoryOp};
 use crate::memory::{Region, Window};
@@ -85,12 +86,13 @@ fn plan_for<'v>(
 impl MemoryView {
     /// Succeeds if the plan and the site's region still fit.
     #[inline(always)]
-    pub(super) fn find_at_once(&mut self, registers: &Registers, op: &MemoryOp, lanes: &Mask) -> Option<Found<'_>> {
-        self.find_by(op.plan, registers, op, lanes)
-    }
-
-    #[inline(always)]
-    fn find_by(&mut self, plan: u32, registers: &Registers, op: &MemoryOp, lanes: &Mask) -> Option<Found<'_>> {
+    pub(super) fn find_by(
+        &mut self,
+        plan: u32,
+        registers: &Registers,
+        op: &MemoryOp,
+        lanes: &Mask,
+    ) -> Option<Found<'_>> {
         let plan = plan_for(&self.plans, plan, registers, op, lanes)?;
         place(&self.sites[op.site as usize], &mut self.local, op, plan, extent(registers, op, plan)?)
     }
@@ -102,9 +104,10 @@ impl MemoryView {
         self.sites[op.site as usize].window(address, size).filter(|_| address.is_multiple_of(size))
     }
 
-    /// Makes new plans and looks up the region, as far as needed. `launched` are the lanes that have a thread.
+    /// Makes new plans and looks up the region, as far as needed, and gives the plan that `find_by` will succeed with.
+    /// `launched` are the lanes that have a thread.
     #[inline(always)]
-    pub(super) fn find_afresh<I: Isa>(
+    pub(super) fn prepare<I: Isa>(
         &mut self,
         isa: I,
         registers: &Registers,
@@ -112,8 +115,8 @@ impl MemoryView {
         lanes: Mask,
         launched: Mask,
         context: &Context,
-    ) -> Option<Found<'_>> {
-        let plan = isa.outlined(
+    ) -> Option<u32> {
+        isa.outlined(
             #[inline(always)]
             || {
                 // First a plan that serves as many lanes as may be, then one for exactly these.
@@ -140,19 +143,30 @@ impl MemoryView {
                 }
                 None
             },
-        )?;
-        self.find_by(plan, registers, op, &lanes)
+        )
     }
 
     #[inline(always)]
     fn build_plan<I: Isa>(&mut self, isa: I, number: u32, registers: &Registers, op: &MemoryOp, lanes: Mask) {
         let plan = self.plans[number as usize].get_or_insert_with(|| Box::new(Plan::uniform(Mask::NONE)));
         let (index, scale) = (op.address.index, registers.scalar(op.address.scale));
-        plan.changes = op.own_plan.is_none();
+
         if index.bank == Bank::Words {
-            plan.build::<I, i32>(isa, registers.row(index), lanes, scale, &op.access);
+            plan.build::<I, i32>(isa, registers.row(index), lanes, scale, op);
         } else {
-            plan.build::<I, i64>(isa, registers.row(index), lanes, scale, &op.access);
+            plan.build::<I, i64>(isa, registers.row(index), lanes, scale, op);
+        }
+    }
+
+    /// Notes what `find_by` has just found with `plan`, if the operation can use that.
+    #[inline(always)]
+    pub(super) fn leave_shortcut(&mut self, op: &MemoryOp, plan: u32) {
+        let Some(number) = op.shortcut else { return };
+        let Some(plan) = self.plans[plan as usize].as_deref().filter(|plan| plan.is_simple) else { return };
+        let (slot, site) = (&mut self.shortcuts[number as usize], &self.sites[op.site as usize]);
+        match (slot.as_deref_mut(), Shortcut::new(op, plan, site)) {
+            (Some(old), Some(new)) => *old = new,
+            (_, new) => *slot = new.map(Box::new),
         }
     }
 

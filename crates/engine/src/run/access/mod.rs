@@ -8,6 +8,7 @@ mod atomic;
 mod local;
 mod locate;
 mod plan;
+mod shortcut;
 mod transfer;
 mod view;
 
@@ -28,8 +29,22 @@ use crate::code::{MemoryOp, Op};
 use crate::memory::Window;
 use crate::simd::Isa;
 
+/// The handler that tries the operation's shortcut first. It takes the base, bias and scale as operands.
+pub fn quick_handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
+    fn sized<I: Isa, T: Element>(isa: I, kind: AccessKind) -> Run {
+        if kind == AccessKind::Read { isa.compile::<shortcut::Load<T>>() } else { isa.compile::<shortcut::Store<T>>() }
+    }
+    match op.access.element_size {
+        1 => sized::<I, u8>(isa, op.kind),
+        2 => sized::<I, u16>(isa, op.kind),
+        4 => sized::<I, u32>(isa, op.kind),
+        _ => sized::<I, u64>(isa, op.kind),
+    }
+}
+
+/// The handler that does the operation in full.
 pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
-    if op.kind == AccessKind::Atomic || op.access.is_indivisible() {
+    if op.takes_turns() {
         return atomic::handler(isa, op);
     }
     match (op.access.element_size, op.access.count) {
@@ -84,19 +99,16 @@ impl<M: Mover> Handler for Access<M> {
         if lanes.vectors == 0 {
             return pc + 1;
         }
-        match strip.memory.find_at_once(&strip.registers, op, &lanes.mask) {
-            Some(found) => {
-                strip.changed_world |= carry_out::<I, M>(isa, found, lanes, &strip.registers, op);
-                pc + 1
-            }
-            None => {
-                let lanes = *lanes;
-                isa.outlined(
-                    #[inline(always)]
-                    move || with_care::<I, M>(isa, strip, op, lanes, pc, context),
-                )
-            }
-        }
+        let Some(found) = strip.memory.find_by(op.plan, &strip.registers, op, &lanes.mask) else {
+            let lanes = *lanes;
+            return isa.outlined(
+                #[inline(always)]
+                move || with_care::<I, M>(isa, strip, op, lanes, pc, context),
+            );
+        };
+        strip.changed_world |= carry_out::<I, M>(isa, found, lanes, &strip.registers, op);
+        strip.memory.leave_shortcut(op, op.plan);
+        pc + 1
     }
 }
 
@@ -132,8 +144,10 @@ fn with_care<I: Isa, M: Mover>(
     pc: usize,
     context: &Context,
 ) -> usize {
-    if let Some(found) = strip.memory.find_afresh(isa, &strip.registers, op, lanes.mask, strip.launched.mask, context) {
+    if let Some(plan) = strip.memory.prepare(isa, &strip.registers, op, lanes.mask, strip.launched.mask, context) {
+        let found = strip.memory.find_by(plan, &strip.registers, op, &lanes.mask).expect("it was prepared");
         strip.changed_world |= carry_out::<I, M>(isa, found, &lanes, &strip.registers, op);
+        strip.memory.leave_shortcut(op, plan);
         return pc + 1;
     }
     for lane in lanes.mask {

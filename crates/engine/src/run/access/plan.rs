@@ -1,8 +1,9 @@
 //! How the addresses of an access lie relative to each other. It holds for as long as the index does not change.
 
-use ptxlab_ir::Access;
 use ptxlab_ir::primitive::Lane;
 
+use crate::AccessKind;
+use crate::code::MemoryOp;
 use crate::run::mask::{LANES, Mask, VECTORS};
 use crate::run::registers::Row;
 use crate::simd::{Isa, Vector, WIDTH, ones, vector};
@@ -35,13 +36,21 @@ pub struct Plan {
     /// The vectors, `same` ones apart, whose lanes access nothing but the `lengths` elements from `starts`, all of which
     /// lie within the span.
     pub(super) windowed: u16,
+    /// The windowed vectors, contiguous ones apart, in which no two lanes overlap. They have `owners`.
+    pub(super) invertible: u16,
+    /// Whether all vectors are contiguous, or all are `same`.
+    pub(super) is_simple: bool,
     pub(super) starts: [i32; VECTORS],
     pub(super) lengths: [u8; VECTORS],
     /// Whether the index can change while the launch runs.
     pub(super) changes: bool,
     /// For each lane, the bytes from the lowest address. In a vector that has any lane, the others repeat one.
     pub(super) offsets: Offsets,
+    /// For each element of a vector's window: the lane that accesses it plus 16 times its place in the access, or `NOBODY`.
+    pub(super) owners: Vec<[Vector<u8>; 4]>,
 }
+
+pub const NOBODY: u8 = u8::MAX;
 
 #[derive(Clone)]
 #[repr(C, align(64))]
@@ -69,6 +78,9 @@ impl Plan {
             whole: 0,
             same: u16::MAX,
             windowed: 0,
+            invertible: 0,
+            is_simple: false,
+            owners: Vec::new(),
             starts: [0; VECTORS],
             lengths: [0; VECTORS],
             changes: false,
@@ -83,9 +95,12 @@ impl Plan {
 
     /// Describes `lanes`, of which there is at least one.
     #[inline(always)]
-    pub fn build<I: Isa, T: Index>(&mut self, isa: I, indices: &Row<T>, lanes: Mask, scale: u64, access: &Access) {
+    pub fn build<I: Isa, T: Index>(&mut self, isa: I, indices: &Row<T>, lanes: Mask, scale: u64, op: &MemoryOp) {
         let vectors = lanes.vectors();
-        let any = indices[vectors.trailing_zeros() as usize % VECTORS].get()[lanes.first().unwrap_or(0) % WIDTH];
+        let index_of =
+            |index: usize, lane: u32| indices[index % VECTORS].as_array_of_cells()[lane as usize % WIDTH].get();
+        let first_of = |index: usize| index_of(index, lanes.vector(index).trailing_zeros());
+        let any = first_of(vectors.trailing_zeros() as usize);
         let (mut lows, mut highs) = ([any; WIDTH], [any; WIDTH]);
         for index in ones(vectors) {
             let values = isa.select(lanes.vector(index), indices[index].get(), [any; WIDTH]);
@@ -96,52 +111,78 @@ impl Plan {
         let span = range.saturating_mul(scale);
         (self.lanes, self.scale, self.lowest, self.range, self.span) =
             (lanes, scale, lowest, range as u32, span as u32);
-        self.scattered = span.max(range) >= 1 << 31;
+        (self.scattered, self.changes) = (span.max(range) >= 1 << 31, op.own_plan.is_none());
         if self.scattered {
             return;
         }
 
-        let (size, element_shift) = (access.size(), access.element_size.trailing_zeros());
+        let size = op.access.size();
         let steps = vector(|lane| lane as u32 * size);
-        let (mut bits, mut contiguous, mut whole, mut same, mut windowed) = ([0; WIDTH], 0, 0, 0, 0);
+        let offset_of = |value: T| (value.into_bits() as u32).wrapping_sub(lowest as u32).wrapping_mul(scale as u32);
+        let (mut bits, mut contiguous, mut same) = ([0; WIDTH], 0, 0);
         for index in ones(vectors) {
-            let (mask, cell) = (lanes.vector(index), &indices[index]);
-            let offset_of =
-                |value: T| (value.into_bits() as u32).wrapping_sub(lowest as u32).wrapping_mul(scale as u32);
-            let (first_lane, last_lane) =
-                (mask.trailing_zeros() as usize % WIDTH, (15 - mask.leading_zeros() as usize) % WIDTH);
-            let [first, last] = [first_lane, last_lane].map(|lane| offset_of(cell.as_array_of_cells()[lane].get()));
-            let values = cell.get();
+            let (mask, values, first) = (lanes.vector(index), indices[index].get(), offset_of(first_of(index)));
             let offsets = isa.select(mask, vector(|lane| offset_of(values[lane])), [first; WIDTH]);
             self.offsets.0[index] = offsets;
             bits = vector(|lane| bits[lane] | offsets[lane]);
-            if first.abs_diff(last) >> element_shift >= MAX_WINDOW {
-                continue;
-            }
-            let differs = |expected: Vector<u32>| {
-                isa.mask_of(vector(|lane| u32::from(offsets[lane] != expected[lane]).wrapping_neg())) & mask != 0
-            };
-            let start = first.wrapping_sub(first_lane as u32 * size);
-            let in_a_row = !differs(vector(|lane| start.wrapping_add(steps[lane])));
-            if in_a_row && (access.count == 1 || mask == u16::MAX) {
-                self.starts[index] = start as i32;
-                contiguous |= 1 << index;
-                whole |= u16::from(mask == u16::MAX) << index;
-                // Vectors of several elements are loaded like any other window.
-                self.lengths[index] = access.count * WIDTH as u8;
-                windowed |= u16::from(access.count > 1) << index;
-            } else if !differs([first; WIDTH]) {
-                self.starts[index] = first as i32;
-                same |= 1 << index;
-            } else {
-                let (low, high) =
-                    (offsets.into_iter().fold(first, u32::min), offsets.into_iter().fold(first, u32::max));
-                let length = (high - low + size) >> element_shift;
-                (self.starts[index], self.lengths[index]) = (low as i32, length as u8);
-                windowed |= u16::from(length <= MAX_WINDOW) << index;
+            // Atomics go lane by lane, however they lie.
+            if op.kind != AccessKind::Atomic {
+                let start = first.wrapping_sub(mask.trailing_zeros() * size);
+                let out_of_row = isa
+                    .mask_of(vector(|lane| u32::from(offsets[lane] != start.wrapping_add(steps[lane])).wrapping_neg()));
+                let in_a_row = out_of_row & mask == 0;
+                contiguous |= u16::from(in_a_row) << index;
+                same |= u16::from(isa.mask_of(vector(|lane| u32::from(offsets[lane] != first).wrapping_neg())) == 0)
+                    << index;
+                self.starts[index] = if in_a_row { start } else { first } as i32;
             }
         }
         self.offset_bits = bits.into_iter().fold(0, |all, bits| all | bits);
-        (self.contiguous, self.whole, self.same, self.windowed) = (contiguous, whole, same, windowed);
+        (self.contiguous, self.whole, self.same) = (contiguous, !(!lanes).vectors() & contiguous, same & !contiguous);
+        (self.windowed, self.invertible, self.is_simple) = (0, 0, contiguous == vectors || self.same == vectors);
+        if op.access.count > 1 {
+            // Vectors of several elements are loaded like any other window.
+            (self.contiguous, self.windowed, self.lengths) =
+                (self.whole, self.whole, [op.access.count * WIDTH as u8; VECTORS]);
+        }
+        if op.kind != AccessKind::Atomic {
+            self.find_windows(vectors & !self.contiguous & !self.same, op);
+        }
+    }
+
+    #[inline(always)]
+    fn find_windows(&mut self, vectors: u16, op: &MemoryOp) {
+        let element_shift = op.access.element_size.trailing_zeros();
+        for index in ones(vectors) {
+            let offsets = self.offsets.0[index];
+            let (low, high) = (offsets.into_iter().fold(u32::MAX, u32::min), offsets.into_iter().fold(0, u32::max));
+            let length = (high - low + op.access.size()) >> element_shift;
+            if length <= MAX_WINDOW {
+                (self.starts[index], self.lengths[index]) = (low as i32, length as u8);
+                self.windowed |= 1 << index;
+            } else if self.changes {
+                // One that is used once or twice is not worth a long search.
+                return;
+            }
+        }
+        if !self.changes {
+            self.invert(self.windowed & vectors, op);
+        }
+    }
+
+    fn invert(&mut self, vectors: u16, op: &MemoryOp) {
+        self.owners.clear();
+        self.owners.resize(if vectors == 0 { 0 } else { VECTORS }, [[NOBODY; WIDTH]; 4]);
+        for index in ones(vectors) {
+            let (owners, mut overlap) = (self.owners[index].as_flattened_mut(), false);
+            for lane in ones(self.lanes.vector(index)) {
+                let place =
+                    (self.offsets.0[index][lane] - self.starts[index] as u32) / u32::from(op.access.element_size);
+                for (owner, element) in owners[place as usize..].iter_mut().zip(0..op.access.count) {
+                    overlap |= std::mem::replace(owner, lane as u8 + element * WIDTH as u8) != NOBODY;
+                }
+            }
+            self.invertible |= u16::from(!overlap) << index;
+        }
     }
 }

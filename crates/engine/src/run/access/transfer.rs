@@ -11,6 +11,7 @@ use ptxlab_ir::primitive::Lane;
 use ptxlab_ptx::Space;
 
 use super::local::Local;
+use super::plan::NOBODY;
 use super::{Checked, Mover};
 use crate::memory::Window;
 use crate::run::mask::VECTORS_PER_WORD;
@@ -63,12 +64,12 @@ impl Base {
 }
 
 #[inline(always)]
-fn widen<T: Element>(elements: Vector<T>) -> Vector<T::Lane> {
+pub fn widen<T: Element>(elements: Vector<T>) -> Vector<T::Lane> {
     vector(|lane| elements[lane].widen())
 }
 
 #[inline(always)]
-fn narrow<T: Element>(lanes: Vector<T::Lane>) -> Vector<T> {
+pub fn narrow<T: Element>(lanes: Vector<T::Lane>) -> Vector<T> {
     vector(|lane| T::narrow(lanes[lane]))
 }
 
@@ -98,16 +99,6 @@ impl<T: Element, const N: usize> Mover for Load<T, N> {
             }
             return false;
         }
-        if N == 1 && has_words(plan.same, words) {
-            for word in 0..words {
-                for index in VECTORS_PER_WORD * word..VECTORS_PER_WORD * (word + 1) {
-                    // SAFETY: the plan has a lane there.
-                    rows[0][index].set([unsafe { base.at::<T>(plan.starts[index]).read() }.widen(); WIDTH]);
-                }
-            }
-            return false;
-        }
-
         let contiguous = if N == 1 { plan.contiguous } else { 0 };
         for index in ones(lanes.vectors & contiguous) {
             let mask = lanes.mask.vector(index);
@@ -146,17 +137,12 @@ impl<T: Element, const N: usize> Mover for Load<T, N> {
                 merge(isa, &row[index], lanes.mask.vector(index), values);
             }
         }
-        for index in ones(lanes.vectors & !(contiguous | plan.same | plan.windowed)) {
-            let (mask, offsets) = (lanes.mask.vector(index), &plan.offsets.0[index]);
-            let gather = |lane: usize| {
-                // SAFETY: every lane of the vector has the offset of one that the plan describes.
-                let elements = unsafe { base.at::<[T; N]>(offsets[lane] as i32).read_volatile() };
-                rows.iter()
-                    .zip(elements)
-                    .for_each(|(row, element)| row[index].as_array_of_cells()[lane].set(element.widen()));
-            };
-            if mask == u16::MAX || !keeps { (0..WIDTH).for_each(gather) } else { ones(mask).for_each(gather) }
-        }
+        let results: [_; N] = std::array::from_fn(|index| registers.lanes(op.results[index]));
+        lanes.each_lane_of(!(contiguous | plan.same | plan.windowed), |lane| {
+            // SAFETY: the plan describes the lane. A volatile read keeps the compiler from making a slower gather of it.
+            let elements = unsafe { base.at::<[T; N]>(plan.offset(lane) as i32).read_volatile() };
+            results.iter().zip(elements).for_each(|(result, element)| result[lane].set(element.widen()));
+        });
         false
     }
 
@@ -181,8 +167,10 @@ impl<T: Element, const N: usize> Mover for Store<T, N> {
             let (mask, to) = (lanes.mask.vector(index), base.at::<T>(plan.starts[index]));
             if mask == u16::MAX {
                 for part in 0..N {
+                    let owners = vector(|place| ((part * WIDTH + place) / N + place % N * WIDTH) as u32);
+                    let values = if N == 1 { sources[0].vector(index) } else { pick(isa, &sources, index, owners) };
                     // SAFETY: the plan has all lanes of the vector, in a row.
-                    unsafe { to.cast::<Vector<T>>().add(part).write(narrow(interleave(isa, &sources, index, part))) };
+                    unsafe { to.cast::<Vector<T>>().add(part).write(narrow(values)) };
                 }
             } else if N == 1 {
                 // SAFETY: the plan has these lanes, in a row.
@@ -191,17 +179,31 @@ impl<T: Element, const N: usize> Mover for Store<T, N> {
                 rest |= 1 << index;
             }
         }
-        for index in ones(rest) {
-            let mut mask = lanes.mask.vector(index);
-            if plan.same >> index & 1 != 0 {
-                mask &= mask.wrapping_neg();
+        if I::STORES_UNDER_MASK {
+            for index in ones(rest & plan.invertible) {
+                let (mask, to) = (u32::from(lanes.mask.vector(index)), base.at::<T>(plan.starts[index]));
+                for (part, owners) in
+                    plan.owners[index].iter().enumerate().take(usize::from(plan.lengths[index]).div_ceil(WIDTH))
+                {
+                    let owners = vector(|place| u32::from(owners[place]));
+                    let runs = |owner: u32| (owner != NOBODY.into()) & (mask >> (owner % WIDTH as u32) & 1 != 0);
+                    let written = isa.mask_of(vector(|place| u32::from(runs(owners[place])).wrapping_neg()));
+                    // SAFETY: each element that has an owner belongs to a lane that the plan describes.
+                    unsafe {
+                        isa.store(written, to.wrapping_add(WIDTH * part), narrow(pick(isa, &sources, index, owners)))
+                    };
+                }
             }
-            for lane in ones(mask).map(|lane| index * WIDTH + lane) {
-                let elements: [T; N] = std::array::from_fn(|element| T::narrow(sources[element].lane(lane)));
-                // SAFETY: the plan describes the lane.
-                unsafe { base.at::<[T; N]>(plan.offset(lane) as i32).write(elements) };
-            }
+            rest &= !plan.invertible;
         }
+        let scatter = |lane: usize| {
+            let elements: [T; N] = std::array::from_fn(|element| T::narrow(sources[element].lane(lane)));
+            // SAFETY: the plan describes the lane.
+            unsafe { base.at::<[T; N]>(plan.offset(lane) as i32).write_volatile(elements) };
+        };
+        ones(rest & plan.same)
+            .for_each(|index| scatter(index * WIDTH + lanes.mask.vector(index).trailing_zeros() as usize));
+        lanes.each_lane_of(rest & !plan.same, scatter);
         true
     }
 
@@ -211,21 +213,18 @@ impl<T: Element, const N: usize> Mover for Store<T, N> {
     }
 }
 
-/// Vector `part` of the `N` that hold the lanes' elements one lane after the other.
+/// For each owner, which is a lane plus 16 times the number of a source, that lane of that source.
 #[inline(always)]
-fn interleave<I: Isa, T: Pod, const N: usize>(
+fn pick<I: Isa, T: Pod, const N: usize>(
     isa: I,
     sources: &[Source<T>; N],
     index: usize,
-    part: usize,
+    owners: Vector<u32>,
 ) -> Vector<T> {
-    if N == 1 {
-        return sources[0].vector(index);
-    }
-    let places = vector(|place| ((part * WIDTH + place) / N + place % 2 * WIDTH) as u32);
-    let first_two = isa.permute([sources[0].vector(index), sources[1].vector(index)], places);
-    if N == 2 {
+    let first_two = isa.permute([sources[0].vector(index), sources[1 % N].vector(index)], owners);
+    if N <= 2 {
         return first_two;
     }
-    isa.select(0x3333, first_two, isa.permute([sources[2 % N].vector(index), sources[3 % N].vector(index)], places))
+    let later = isa.mask_of(vector(|place| u32::from(owners[place] >= 2 * WIDTH as u32).wrapping_neg()));
+    isa.select(later, isa.permute([sources[2 % N].vector(index), sources[3 % N].vector(index)], owners), first_two)
 }

@@ -8,6 +8,7 @@ use ptxlab_ptx::Space;
 
 use super::local::Local;
 use super::plan::Plan;
+use super::shortcut::Shortcut;
 use crate::code::{MemoryOp, Program};
 use crate::memory::Region;
 use crate::run::{Context, Mask};
@@ -18,6 +19,8 @@ pub struct MemoryView {
     pub(super) sites: Box<[Region]>,
     /// Allocated when first needed.
     pub(super) plans: Box<[Option<Box<Plan>>]>,
+    /// By memory operation.
+    pub(super) shortcuts: Box<[Option<Box<Shortcut>>]>,
     pub(super) local: Local,
     shared: Region,
     /// By start, the other regions met so far. Looking here takes no lock.
@@ -28,7 +31,8 @@ impl MemoryView {
     pub fn new(program: &Program, shared: Region) -> Self {
         let (sites, plans) =
             (vec![Region::default(); program.sites as usize].into(), vec![None; program.plans as usize].into());
-        Self { sites, plans, local: Local::default(), shared, known: BTreeMap::new() }
+        let shortcuts = program.memory_ops.iter().map(|_| None).collect();
+        Self { sites, plans, shortcuts, local: Local::default(), shared, known: BTreeMap::new() }
     }
 
     #[inline(always)]

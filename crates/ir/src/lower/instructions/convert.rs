@@ -72,7 +72,8 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let (a, saturate, ftz) =
             (self.read_truncated(a, from)?, self.flag("sat"), [to, from].contains(&F32) && self.flag("ftz"));
         let extended = || a.extend(is_signed(from), from.bits());
-        let float = || Format::of(from).unpack(a, 0, ftz && from == F32);
+        // An H100 does not flush what it converts to f16.
+        let float = || Format::of(from).unpack(a, 0, ftz && from == F32 && to != F16);
         let result = match (is_integer(to), is_integer(from)) {
             (true, true) if saturate => saturate_integer(extended(), from, to).resize(is_signed(from), carrier(to)),
             (true, true) if to.bits() <= from.bits() => a.resize(false, carrier(to)),
@@ -138,7 +139,9 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let (d, values) = match (to, from) {
             (Tf32, F32) => {
                 let [d, a] = self.exactly(operands)?;
-                (d, self.read_all([a, a], F32)?)
+                let a = self.read(a, F32)?;
+                // `.rna` cuts a NaN off before it looks at it, which can leave an infinity.
+                (d, [if mode == Rounding::NearestAway { a.is_number().select(a, a & !0x1fff) } else { a }; 2])
             }
             (_, F32) => {
                 let [d, high, low] = self.exactly(operands)?;

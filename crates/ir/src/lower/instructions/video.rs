@@ -1,4 +1,7 @@
-//! The video instructions: arithmetic on bytes, half-words and words, with room for the exact result.
+//! The video instructions: arithmetic on bytes, half-words and words.
+//!
+//! An H100 has no scalar video instructions. Its assembler builds them from others, and departs from the manual in
+//! saturating, merging, the second `min` or `max`, and `vmad`. These follow the H100.
 
 use ptxlab_ptx::Type::*;
 use ptxlab_ptx::{Operand, OperandKind};
@@ -67,19 +70,35 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let (a, b) = (self.video_source(a, a_signed)?, self.video_source(b, b_signed)?);
         let (d, selector) = selected(d);
         let (start, bits) = self.video_part(selector)?;
-        let mut result = match &self.decoding.opcode[1..] {
-            name @ ("shl" | "shr") => {
-                let amount =
-                    if self.required(&["clamp", "wrap"])? == "clamp" { b.low().min(false, 32) } else { b.low() & 31 };
-                // The intermediate result has 34 bits.
-                if name == "shl" { (a << amount).extend(true, 34) } else { a.shift_right(true, amount) }
+        let name = &self.decoding.opcode[1..];
+        let saturate = self.flag("sat");
+        let mut result = if name.starts_with("sh") {
+            if saturate && bits < 32 || matches!(second, Some("min" | "max")) {
+                return self.refuse("an H100 departs from the manual here, in ways that ptxlab does not model");
             }
-            name => operate(name, order, a, b),
+            let amount =
+                if self.required(&["clamp", "wrap"])? == "clamp" { b.low().min(false, 32) } else { b.low() & 31 };
+            // The intermediate result has 34 bits.
+            if name == "shl" { (a << amount).extend(true, 34) } else { a.shift_right(true, amount) }
+        } else {
+            operate(name, order, a, b)
         };
-        if self.flag("sat") {
-            result = result.clamp_to(signed, bits);
+        if saturate {
+            result = match (bits, signed) {
+                (32, false) if matches!(name, "add" | "sub" | "absdiff") => result.max(true, 0),
+                (32, _) => result.clamp_to(signed, 32),
+                _ => result.min(false, (1 << (bits - u32::from(signed))) - 1),
+            };
         }
-        let result = second.map_or(result, |name| operate(name, "", result, c.long(signed))).low();
+        let signed = signed || name == "set" && a_signed;
+        let exact = if matches!(name, "add" | "sub") { result.low().long(true) } else { result };
+        let result = match second {
+            Some("add") => result + c.long(signed),
+            Some("min") => exact.min(signed, c.long(signed)),
+            Some(_) => exact.max(signed, c.long(signed)),
+            None => result,
+        };
+        let result = result.low() >> if bits == 16 { start } else { 0 };
         self.write(&d, B32, if selector.is_some() { c.insert(result, start, bits) } else { result })
     }
 
@@ -91,19 +110,16 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             _ => (operand, false),
         });
         let signed = a_signed || b_signed || negate_a != negate_b || negate_c;
-        let product = self.video_source(a, a_signed)? * self.video_source(b, b_signed)?;
+        let product =
+            self.video_source(a, a_signed)?.low().long(true) * self.video_source(b, b_signed)?.low().long(true);
         let c = self.read(c, B32)?;
         let sum = match (negate_a != negate_b, negate_c) {
-            (true, _) => c.long(signed) - product,
+            (true, _) => c.long(true) - product,
             (_, true) => product + (!c).long(true) + 1,
-            _ => product + c.long(signed) + u32::from(self.flag("po")),
+            _ => product + c.long(true) + u32::from(self.flag("po")),
         };
         let scaled = sum.shift_right(signed, self.choice(&[("shr7", 7), ("shr15", 15)]).unwrap_or(0));
-        let result = match self.flag("sat") {
-            true if signed => scaled.clamp_to(true, 32),
-            true => scaled.min(false, u32::MAX),
-            false => scaled,
-        };
+        let result = if self.flag("sat") { scaled.clamp_to(signed, 32) } else { scaled };
         self.write(d, B32, result.low())
     }
 
