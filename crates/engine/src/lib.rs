@@ -6,6 +6,8 @@
 //! - `schedule` puts strips together into blocks, and spreads blocks over host threads.
 //! - `memory` owns what kernels can address; `simd` is what differs between hosts.
 
+#![allow(clippy::needless_range_loop, reason = "loops over lanes and vectors are plain counts, which unroll best")]
+
 mod code;
 mod fault;
 mod memory;

@@ -51,8 +51,8 @@ struct Worker<'w, 'l> {
     /// The batches finished since the last claim.
     finished: u64,
     /// Blocks that were set aside, in the order that they started.
-    resident: Vec<Box<Block>>,
-    spare: Vec<Box<Block>>,
+    resident: Vec<Block>,
+    spare: Vec<Block>,
 }
 
 /// Says whether the launch goes on.
@@ -81,7 +81,7 @@ impl Worker<'_, '_> {
             self.claimed = self.job.claim(std::mem::take(&mut self.finished));
         }
         let Some(batch) = self.claimed.next() else { return false };
-        let mut block = self.spare.pop().unwrap_or_else(|| Box::new(Block::new(self.job, &self.context)));
+        let mut block = self.spare.pop().unwrap_or_else(|| Block::new(self.job, &self.context));
         block.start(self.job, &self.context, batch);
         let due = batch % BATCHES_PER_TICK == BATCHES_PER_TICK - 1
             || batch > 0 && self.lead.as_ref().is_some_and(|lead| !lead.recruited);

@@ -26,7 +26,7 @@ pub type Vector<T> = [T; WIDTH];
 #[inline(always)]
 pub fn vector<T: Pod>(mut lane: impl FnMut(usize) -> T) -> Vector<T> {
     let mut result = [T::zeroed(); WIDTH];
-    #[allow(clippy::needless_range_loop, reason = "a plain count is what vectorises best")]
+
     for index in 0..WIDTH {
         result[index] = lane(index);
     }
