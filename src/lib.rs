@@ -22,6 +22,7 @@ mod device;
 pub mod diff;
 #[cfg(feature = "reports")]
 pub mod inspect;
+pub mod profile;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[doc(hidden)]

@@ -1,0 +1,5 @@
+//! Exact counts of what kernels did on the CPU engine.
+
+mod format;
+
+pub use format::{Counters, KernelProfile, LineProfile, Profile, SCHEMA_VERSION};
