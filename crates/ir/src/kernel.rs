@@ -6,7 +6,7 @@ use ptxlab_ptx as ptx;
 use crate::Function;
 
 /// What a kernel is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Whether to run the optional passes. Results are the same without them.
     pub optimize: bool,

@@ -224,3 +224,6 @@ impl<T: Lane, const SCALAR_A: bool, const SCALAR_B: bool> Step for Select<T, SCA
         );
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -111,7 +111,6 @@ impl<'m> Lowerer<'_, 'm> {
     /// The operands, of which there must be `N`.
     pub fn exactly<'o, const N: usize>(&self, operands: &'o [ptx::Operand<'m>]) -> Result<&'o [ptx::Operand<'m>; N]> {
         operands.try_into().or_else(|_| {
-            self.finish_modifiers()?;
             self.wrong(&format!("takes {N} operand{}, not {}", if N == 1 { "" } else { "s" }, operands.len()))
         })
     }

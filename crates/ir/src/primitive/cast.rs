@@ -8,11 +8,13 @@ macro_rules! casts {
             // Both are powers of two or zero, so they are exact.
             const LOWEST: $float = <$int>::MIN as $float;
             const BEYOND: $float = (<$int>::MAX as u128 + 1) as $float;
+            const HIGHEST: $float = BEYOND.next_down();
             let raised = if value > LOWEST { value } else { LOWEST };
-            let in_range = if raised < BEYOND { raised } else { 0.0 };
-            // SAFETY: `in_range` is a number in LOWEST..BEYOND.
-            let truncated: $int = unsafe { in_range.to_int_unchecked() };
-            if value.is_nan() { nan } else if value >= BEYOND { <$int>::MAX } else { truncated }
+            // SAFETY: the operand is a number in LOWEST..BEYOND.
+            let truncated: $int = unsafe { (if raised < HIGHEST { raised } else { HIGHEST }).to_int_unchecked() };
+            // Masks, since the compiler would make branches of choices here.
+            let [too_large, is_nan] = [value >= BEYOND, value.is_nan()].map(|holds| <$int>::from(holds).wrapping_neg());
+            (truncated | too_large & <$int>::MAX) & !is_nan | nan & is_nan
         }
     )*};
 }
