@@ -22,6 +22,7 @@ pub enum Code {
     LaunchOutOfResources = 701,
     LaunchTimeout = 702,
     ContextIsDestroyed = 709,
+    Assert = 710,
     HardwareStackError = 714,
     IllegalInstruction = 715,
     MisalignedAddress = 716,
@@ -87,13 +88,15 @@ impl From<Error> for Failure {
                 FaultKind::IllegalAddress(_) => Code::IllegalAddress,
                 FaultKind::MisalignedAddress(_) => Code::MisalignedAddress,
                 FaultKind::StackOverflow => Code::HardwareStackError,
+                FaultKind::Assertion(_) => Code::Assert,
                 FaultKind::InvalidTarget => Code::InvalidPc,
                 FaultKind::UnsupportedCall(_) => Code::NotSupported,
                 FaultKind::IllegalInstruction(_) => Code::IllegalInstruction,
                 FaultKind::Stopped(StopReason::Timeout(_)) => Code::LaunchTimeout,
-                FaultKind::Trap | FaultKind::Deadlock | FaultKind::Stopped(StopReason::Interrupted) => {
-                    Code::LaunchFailed
-                }
+                FaultKind::Trap
+                | FaultKind::InvalidFree(_)
+                | FaultKind::Deadlock
+                | FaultKind::Stopped(StopReason::Interrupted) => Code::LaunchFailed,
             }),
             Error::Simd(_) | Error::Gpu(_) | Error::GpuFault(_) | Error::Internal => {
                 Self::Lack(Code::Unknown, error.to_string())

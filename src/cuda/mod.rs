@@ -11,3 +11,4 @@ mod driver;
 mod interrupt;
 mod report;
 pub mod settings;
+mod stdout;

@@ -59,6 +59,10 @@ impl Monitor for Reporter {
         tell(&error.to_string(), ended_by_us);
     }
 
+    fn print(&self, text: &[u8]) {
+        super::stdout::write(text);
+    }
+
     fn end(&self) {
         interrupt::release();
     }

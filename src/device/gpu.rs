@@ -281,7 +281,11 @@ impl Entry for GpuEntry {
         let (function, shared, pointers) = (self.function.0, launch.shared, pointers.as_mut_ptr());
         // SAFETY: there is a pointer for each parameter, to bytes of its size, which the driver copies.
         self.code.gpu.call("launch the kernel", || unsafe {
-            sys::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, raw(stream), pointers, null_mut())
+            if launch.cooperative {
+                sys::cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, raw(stream), pointers)
+            } else {
+                sys::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, raw(stream), pointers, null_mut())
+            }
         })?;
         *self.code.gpu.latest.lock().unwrap_or_else(PoisonError::into_inner) = self.name.clone();
         Ok(())

@@ -148,7 +148,7 @@ impl Kernel {
         Err(Error::Invalid(format!("{} takes {wanted} argument{plural}, but got {given}{list}", self.title())))
     }
 
-    fn check_shape(&self, Launch { grid, block, shared }: Launch) -> Result<()> {
+    fn check_shape(&self, Launch { grid, block, shared, .. }: Launch) -> Result<()> {
         let refuse = |reason: String| Err(Error::Invalid(format!("cannot launch {}: {reason}", self.title())));
         for (what, size, largest) in [("grid", grid, limits::GRID), ("block", block, limits::BLOCK)] {
             for ((axis, size), largest) in ['x', 'y', 'z'].into_iter().zip(size.0).zip(largest) {

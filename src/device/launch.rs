@@ -66,17 +66,24 @@ pub struct Launch {
     pub block: Dim3,
     /// The bytes of dynamic shared memory in a block.
     pub shared: u32,
+    /// Whether the whole grid can synchronise.
+    pub cooperative: bool,
 }
 
 impl Launch {
     /// A launch without dynamic shared memory.
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { grid: grid.into(), block: block.into(), shared: 0 }
+        Self { grid: grid.into(), block: block.into(), shared: 0, cooperative: false }
     }
 
     /// The same with dynamic shared memory. More than 48 KiB needs no further step.
     pub fn shared(self, bytes: u32) -> Self {
         Self { shared: bytes, ..self }
+    }
+
+    /// The same as a cooperative launch, which `grid.sync()` needs. All its blocks must fit on the GPU at once.
+    pub fn cooperative(self) -> Self {
+        Self { cooperative: true, ..self }
     }
 }
 

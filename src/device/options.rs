@@ -1,5 +1,6 @@
 //! How a device runs its launches.
 
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -25,6 +26,17 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Follows launches, and can stop them.
     pub monitor: Option<Arc<dyn Monitor>>,
+}
+
+impl Options {
+    pub(super) fn print(&self, text: &[u8]) {
+        self.monitor.as_ref().map_or_else(|| print_to_stdout(text), |monitor| monitor.print(text));
+    }
+}
+
+fn print_to_stdout(text: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    _ = stdout.write_all(text).and_then(|()| stdout.flush());
 }
 
 /// Follows the launches that take over a millisecond. A closure can stand for [`Monitor::poll`].
@@ -54,6 +66,11 @@ pub trait Monitor: Send + Sync {
 
     /// Comes when a launch of any length fails, even if nobody waits for it.
     fn failed(&self, _error: &Error) {}
+
+    /// Gets what kernels on the CPU have printed, once the host waits for them. By default it goes to stdout.
+    fn print(&self, text: &[u8]) {
+        print_to_stdout(text);
+    }
 
     /// Comes last, once for each `begin`.
     fn end(&self) {}

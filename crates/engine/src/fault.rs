@@ -52,8 +52,12 @@ pub enum FaultKind {
     MisalignedAddress(BadAccess),
     /// The `trap` instruction.
     Trap,
-    /// Calls or `alloca` used more than [`STACK_BYTES`](crate::STACK_BYTES).
+    /// Calls or `alloca` used more than a thread's stack.
     StackOverflow,
+    /// A failed `assert`, with CUDA's line for each thread that failed it together.
+    Assertion(Vec<String>),
+    /// `free` of an address that `malloc` did not give, or that has been freed.
+    InvalidFree(u64),
     /// An indirect call or branch to a target that does not exist.
     InvalidTarget,
     /// An indirect call to a function that cannot be run, and the message that says why.
@@ -149,7 +153,9 @@ impl Display for FaultKind {
             Self::IllegalAddress(access) => write!(f, "illegal {access}"),
             Self::MisalignedAddress(access) => write!(f, "misaligned {access}"),
             Self::Trap => write!(f, "trap"),
-            Self::StackOverflow => write!(f, "stack overflow (a thread has {} bytes)", crate::STACK_BYTES),
+            Self::StackOverflow => write!(f, "stack overflow"),
+            Self::Assertion(_) => write!(f, "failed assertion"),
+            Self::InvalidFree(address) => write!(f, "free of {address:#x}, which is no live block of the heap,"),
             Self::InvalidTarget => write!(f, "indirect call or branch to a target that does not exist"),
             Self::UnsupportedCall(_) => write!(f, "indirect call to a function that cannot run"),
             Self::IllegalInstruction(why) => write!(f, "illegal instruction ({why})"),
@@ -193,6 +199,10 @@ impl Display for Fault {
                 write!(f, "\n  = {}", access.surroundings())
             }
             FaultKind::UnsupportedCall(why) => write!(f, "\n{why}"),
+            FaultKind::Assertion(lines) => write!(f, "\n{}", lines.join("\n")),
+            FaultKind::StackOverflow => {
+                write!(f, "\n  = a thread has {} bytes of stack, or cudaLimitStackSize if more", crate::STACK_BYTES)
+            }
             _ => Ok(()),
         }
     }

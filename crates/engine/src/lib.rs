@@ -27,7 +27,7 @@ pub use module::{Kernel, LoadError, Module};
 use ptxlab_ptx as ptx;
 pub use simd::{SimdError, SimdLevel};
 
-/// The bytes of stack that each thread has for calls and `alloca`, beyond the kernel's own local variables.
+/// The bytes of stack that each thread has at least for calls and `alloca`, beyond the kernel's own local variables.
 pub const STACK_BYTES: u32 = 64 << 10;
 
 /// How an [`Engine`] runs kernels. Results do not depend on it, except where threads race.
@@ -59,6 +59,10 @@ pub struct Launch<'a> {
     pub dynamic_shared_bytes: u32,
     /// The parameters, laid out as [`ptx::Function::param_layout`] says.
     pub params: &'a [u8],
+    /// The bytes of stack that a thread asks for. It gets at least [`STACK_BYTES`] and at most 512 KiB.
+    pub stack_bytes: u32,
+    /// Whether the grid can synchronise. Its blocks must fit on an H100 at once.
+    pub cooperative: bool,
 }
 
 /// How far a launch has come.
@@ -84,6 +88,9 @@ pub trait Watcher {
     fn others_may_write(&mut self) -> bool {
         false
     }
+
+    /// Gets what threads have printed, in whole calls of `printf`: before each poll, and before the launch returns.
+    fn print(&mut self, _text: &[u8]) {}
 }
 
 impl Watcher for () {}

@@ -29,8 +29,9 @@ struct Variables {
 }
 
 impl Variables {
-    fn allocate(&mut self, size: u64, align: u32) -> Result<u64, MemoryError> {
-        let address = self.memory.allocate_aligned(size, align.into(), MemoryKind::Device)?;
+    fn allocate(&mut self, size: u64, align: u32, managed: bool) -> Result<u64, MemoryError> {
+        let kind = if managed { MemoryKind::HostVisible } else { MemoryKind::Device };
+        let address = self.memory.allocate_aligned(size, align.into(), kind)?;
         self.addresses.push(address);
         Ok(address)
     }
@@ -75,8 +76,10 @@ impl Module {
     pub(crate) fn load(ptx: Arc<ptx::Module>, memory: Arc<Memory>, options: Options) -> Result<Self, LoadError> {
         let _mode = DefaultFloatMode::enter();
         let mut variables = Variables { memory, addresses: Vec::new() };
-        let ir = ptxlab_ir::Module::new(ptx, |size, align| Ok::<_, LoadError>(variables.allocate(size, align)?))?;
-        let const_bank = variables.allocate(ir.const_bytes(), 1)?;
+        let ir = ptxlab_ir::Module::new(ptx, |variable| {
+            Ok::<_, LoadError>(variables.allocate(variable.size(), variable.align, variable.managed)?)
+        })?;
+        let const_bank = variables.allocate(ir.const_bytes(), 1, false)?;
         let constants = variables.memory.region(const_bank).unwrap_or_default().seen_at(CONST, Space::Const);
         let loaded = Loaded { ir, variables, const_bank, constants, options };
         for image in loaded.ir.images() {

@@ -14,16 +14,18 @@ mod op;
 mod pass;
 pub mod primitive;
 mod print;
+mod service;
 mod verify;
 
 pub use analysis::polling::Polling;
 pub use analysis::shape::Shape;
 pub use function::*;
 pub use kernel::*;
-pub use lower::limits;
+pub use lower::{limits, system_call};
 pub use module::{Module, VariableImage};
 pub use op::*;
 pub use primitive::Prim;
+pub use service::*;
 
 /// Lowers and optimises `module.ptx().functions[index]`, which is a kernel.
 pub fn compile(module: &Module, index: usize, options: Options) -> Result<Kernel, ptxlab_ptx::Error> {

@@ -25,10 +25,10 @@ pub struct VariableImage {
 }
 
 impl Module {
-    /// Lays out the constant bank, and asks `allocate` for the address of each global variable by size and alignment.
+    /// Lays out the constant bank, and asks `allocate` for the address of each global variable.
     pub fn new<E: From<ptx::Error>>(
         ptx: Arc<ptx::Module>,
-        mut allocate: impl FnMut(u64, u32) -> Result<u64, E>,
+        mut allocate: impl FnMut(&ptx::Variable) -> Result<u64, E>,
     ) -> Result<Self, E> {
         if ptx.address_size != 64 {
             let message = "the module has 32-bit addresses; only `.address_size 64` is supported";
@@ -39,7 +39,7 @@ impl Module {
         for variable in &ptx.variables {
             addresses.push(match variable.space {
                 _ if variable.linkage == Linkage::Extern || is_opaque(variable.ty) => None,
-                Space::Global => Some(allocate(variable.size(), variable.align)?),
+                Space::Global => Some(allocate(variable)?),
                 Space::Const => {
                     let address = const_bytes.next_multiple_of(variable.align.into());
                     const_bytes = address + variable.size();

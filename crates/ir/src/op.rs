@@ -2,7 +2,7 @@
 
 use ptxlab_ptx::Space;
 
-use crate::Prim;
+use crate::{Prim, Service};
 
 /// The operation of an instruction. Its operands and results are listed with each variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,8 @@ pub enum Op {
     Receive(u32),
     /// Calls the function whose address is the operand.
     Call,
+    /// Operands and results as the service says. The results are varying.
+    Service(Service),
 }
 
 impl Op {
@@ -94,6 +96,8 @@ pub enum Special {
     StackEnd,
     /// Counts the launches of the device.
     LaunchNumber,
+    /// Word 0 or 1 of the address of a cooperative launch's workspace; otherwise zero.
+    Workspace(u8),
 }
 
 /// The first operands of a memory operation. A thread whose guard holds accesses the generic address

@@ -1,5 +1,6 @@
 //! The CPU as a device: the engine behind a scheduler of streams.
 
+mod output;
 mod queues;
 mod scheduler;
 mod watcher;

@@ -4,13 +4,14 @@
 //! that nobody has come for, and starts a runner thread on it. Both end when they have nothing to do.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use ptxlab_engine::{self as engine, Engine, Memory, MemoryError};
 
+use super::output::Output;
 use super::queues::{Mark, Queues, Work};
 use super::watcher::LaunchWatcher;
 use crate::device::{Error, Options, Result, StreamId};
@@ -21,10 +22,15 @@ const TICK: Duration = Duration::from_millis(1);
 const IDLE_TICKS: u32 = 50;
 /// Whoever makes a queue longer than this waits for it, which bounds the memory. A GPU's driver does so sooner.
 const LONGEST_QUEUE: usize = 16384;
+/// CUDA's default.
+const DEFAULT_STACK_BYTES: u32 = 1024;
 
 pub(crate) struct Scheduler {
     pub(super) engine: Engine,
     pub(super) options: Options,
+    pub(super) output: Output,
+    /// The stack that launches ask for each thread.
+    pub stack_bytes: AtomicU32,
     state: Mutex<State>,
     progressed: Condvar,
     /// The first failure, which ends the device's life.
@@ -49,6 +55,8 @@ impl Scheduler {
         Arc::new(Self {
             engine,
             options,
+            output: Output::default(),
+            stack_bytes: AtomicU32::new(DEFAULT_STACK_BYTES),
             state: Mutex::default(),
             progressed: Condvar::new(),
             fault: OnceLock::new(),
@@ -124,6 +132,8 @@ impl Scheduler {
                 }
             }
         }
+        drop(state);
+        self.output.flush(&self.options);
         self.health()
     }
 
@@ -134,6 +144,10 @@ impl Scheduler {
         let reached = marks.iter().all(|&mark| state.queues.is_reached(mark));
         if !reached && state.queues.ready().next().is_some() {
             self.start_runner(&mut state);
+        }
+        drop(state);
+        if reached {
+            self.output.flush(&self.options);
         }
         Ok(reached)
     }
@@ -179,7 +193,14 @@ impl Scheduler {
             Work::Operation(operation) => Ok(operation(self.engine.memory())?),
             Work::Launch(kernel, shape, params) => {
                 let (grid, block) = (shape.grid.0, shape.block.0);
-                let launch = engine::Launch { grid, block, dynamic_shared_bytes: shape.shared, params: &params };
+                let launch = engine::Launch {
+                    grid,
+                    block,
+                    dynamic_shared_bytes: shape.shared,
+                    params: &params,
+                    stack_bytes: self.stack_bytes.load(Relaxed),
+                    cooperative: shape.cooperative,
+                };
                 let mut watcher = LaunchWatcher::new(self, mark);
                 let result = self.engine.launch(&kernel, &launch, &mut watcher);
                 result.map_err(|fault| Error::Fault(fault.into())).inspect_err(|error| watcher.failed(error))

@@ -27,6 +27,7 @@ impl<'a> LaunchWatcher<'a> {
     }
 
     pub fn failed(&self, error: &Error) {
+        self.scheduler.output.flush(&self.scheduler.options);
         if !self.abandoned {
             self.supervision.failed(error);
         }
@@ -39,6 +40,10 @@ impl Watcher for LaunchWatcher<'_> {
             self.abandoned = self.scheduler.is_halted();
             self.abandoned.then_some(StopReason::Interrupted)
         })
+    }
+
+    fn print(&mut self, text: &[u8]) {
+        self.scheduler.output.add(text, &self.scheduler.options);
     }
 
     fn others_may_write(&mut self) -> bool {

@@ -10,6 +10,7 @@ use super::liveness::Liveness;
 use super::memory_ops::Caches;
 use super::{Bank, Edge, Input, Label, Op, Program, Reg, Suspension};
 use crate::SimdLevel;
+use crate::run::service::{Serve, ServiceOp};
 use crate::run::{Run, access, arithmetic, barrier, calls, control, moves, warp};
 use crate::simd::{Isa, WithIsa};
 
@@ -217,6 +218,11 @@ impl<I: Isa> Emitter<I> {
                 return self.memory_op(code, inst, access);
             }
             ir::Op::Fence(order, scope) => return self.fence(order, scope),
+            ir::Op::Service(service) => {
+                self.push(self.isa.compile::<Serve>(), result, &args).detail = self.program.services.len() as u32;
+                let results = code.registers_of(&inst.results)[..].into();
+                return self.program.services.push(ServiceOp { service, args: args[..].into(), results });
+            }
             ir::Op::Clock => self.isa.compile::<moves::Clock>(),
             ir::Op::ActiveMask => self.isa.compile::<warp::ActiveMask>(),
             ir::Op::Spread => self.isa.compile::<moves::Copy>(),

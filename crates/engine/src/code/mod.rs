@@ -13,6 +13,7 @@ use ptxlab_ir::{self as ir, Origin, Polling, Prim, Special};
 pub use self::emit::emit;
 use crate::AccessKind;
 use crate::run::Run;
+use crate::run::service::ServiceOp;
 
 /// Which array a register is in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -154,6 +155,7 @@ pub struct Program {
     pub switches: Vec<Range<u32>>,
     pub memory_ops: Vec<MemoryOp>,
     pub suspensions: Vec<Suspension>,
+    pub services: Vec<ServiceOp>,
     pub registers: RegisterCounts,
     pub constants: Vec<(Reg, u64)>,
     pub inputs: Vec<(Reg, Input)>,

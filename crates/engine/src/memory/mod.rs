@@ -1,9 +1,12 @@
 //! Device memory. Its addresses are host addresses, and every access is checked against an allocation.
 
+mod heap;
 mod region;
+mod registered;
 
 use std::collections::BTreeMap;
-use std::sync::RwLock;
+use std::collections::btree_map::Entry;
+use std::sync::{Mutex, RwLock};
 
 pub(crate) use self::region::{AtomicCell, Region, Window};
 
@@ -19,6 +22,10 @@ pub enum MemoryKind {
     Device,
     /// The host too, as with pinned or managed memory.
     HostVisible,
+    /// The host, which owns it, and kernels.
+    Registered,
+    /// Kernels, which got it from `malloc`.
+    Heap,
 }
 
 /// An allocation.
@@ -42,6 +49,10 @@ pub enum MemoryError {
     NotAllocated { address: u64 },
     #[error("the {size} bytes at {address:#x} are not within one allocation")]
     OutOfRange { address: u64, size: u64 },
+    #[error("the {size} bytes at {address:#x} overlap memory that the device already has")]
+    Overlaps { address: u64, size: u64 },
+    #[error("the size of the heap cannot change once a kernel has called malloc")]
+    HeapInUse,
 }
 
 #[derive(Default)]
@@ -51,10 +62,20 @@ struct Allocations {
     host_visible: usize,
 }
 
+impl Allocations {
+    fn remove(&mut self, address: u64, kinds: &[MemoryKind]) -> Result<AllocationInfo, MemoryError> {
+        match self.by_address.entry(address) {
+            Entry::Occupied(entry) if kinds.contains(&entry.get().0.kind) => Ok(entry.remove().0),
+            _ => Err(MemoryError::NotAllocated { address }),
+        }
+    }
+}
+
 /// The allocations of a device.
 #[derive(Default)]
 pub struct Memory {
     allocations: RwLock<Allocations>,
+    heap: Mutex<heap::Heap>,
 }
 
 impl Memory {
@@ -81,7 +102,7 @@ impl Memory {
     /// Frees an allocation. A launch that is using it keeps the bytes alive.
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
         let mut allocations = self.allocations.write().unwrap();
-        let (info, _) = allocations.by_address.remove(&address).ok_or(MemoryError::NotAllocated { address })?;
+        let info = allocations.remove(address, &[MemoryKind::Device, MemoryKind::HostVisible])?;
         allocations.used -= info.size;
         allocations.host_visible -= usize::from(info.kind == MemoryKind::HostVisible);
         Ok(())
@@ -92,9 +113,11 @@ impl Memory {
         self.allocations.read().unwrap().by_address.range(..=address).next_back().map(|(_, found)| found.clone())
     }
 
-    /// The allocation that holds `address`.
+    /// The allocation that holds `address`. In the heap, that is a live block.
     pub fn find(&self, address: u64) -> Option<AllocationInfo> {
-        self.below(address).map(|(info, _)| info).filter(|info| address - info.address < info.size.max(1))
+        let holds = |info: &AllocationInfo| address - info.address < info.size.max(1);
+        let found = self.below(address).map(|(info, _)| info).filter(holds)?;
+        if found.kind == MemoryKind::Heap { self.heap_neighbours(address)[0].filter(holds) } else { Some(found) }
     }
 
     /// What a kernel may touch around `address`.
@@ -103,11 +126,15 @@ impl Memory {
     }
 
     pub(crate) fn nearest(&self, address: u64) -> Option<AllocationInfo> {
-        let allocations = &self.allocations.read().unwrap().by_address;
-        let neighbours =
-            allocations.range(..=address).next_back().into_iter().chain(allocations.range(address..).next());
+        let neighbours = {
+            let allocations = &self.allocations.read().unwrap().by_address;
+            [allocations.range(..=address).next_back(), allocations.range(address..).next()]
+                .map(|found| found.map(|(_, (info, _))| *info))
+        };
         let distance = |info: &AllocationInfo| address.abs_diff(address.clamp(info.address, info.address + info.size));
-        neighbours.map(|(_, (info, _))| *info).min_by_key(distance).filter(|info| distance(info) < NEAR)
+        let closest = |neighbours: [Option<_>; 2]| neighbours.into_iter().flatten().min_by_key(distance);
+        let found = closest(neighbours).filter(|info| distance(info) < NEAR)?;
+        if found.kind == MemoryKind::Heap { closest(self.heap_neighbours(address)) } else { Some(found) }
     }
 
     /// The bytes that are allocated.

@@ -83,6 +83,14 @@ impl Region {
         Some(Self { start: host as u64, size, host, space: Space::Global, _backing: Some(Arc::new(backing)) })
     }
 
+    /// Global memory that the host owns.
+    ///
+    /// # Safety
+    /// The bytes must be valid for as long as a clone of the region is used.
+    pub unsafe fn borrow(start: u64, size: u64) -> Self {
+        Self { start, size, host: start as usize, ..Self::default() }
+    }
+
     /// The same memory at the start of a space's window.
     pub fn seen_at(self, start: u64, space: Space) -> Self {
         Self { start, space, ..self }

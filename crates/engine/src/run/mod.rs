@@ -9,8 +9,11 @@ mod groups;
 mod mask;
 pub mod moves;
 mod registers;
+pub mod service;
 mod strip;
 pub mod warp;
+
+use std::sync::Mutex;
 
 use ptxlab_ptx::Space;
 
@@ -51,6 +54,8 @@ pub struct Context<'l> {
     pub params: &'l [u8],
     /// The bytes of local memory that a thread may use.
     pub local_bytes: u32,
+    /// What has been printed, and not yet handed to the watcher.
+    pub output: &'l Mutex<Vec<u8>>,
 }
 
 impl Context<'_> {

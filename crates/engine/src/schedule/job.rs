@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, MutexGuard};
 
-use ptxlab_ir::Special;
+use ptxlab_ir::{Special, limits};
 
 use super::geometry::Geometry;
 use super::stall::Standstill;
+use super::workspace::Workspace;
 use crate::code::{Input, Program};
 use crate::memory::GRANULE;
 use crate::run::Context;
@@ -45,6 +46,9 @@ pub struct Job {
     pub kernel: Kernel,
     pub geometry: Geometry,
     pub dynamic_shared_bytes: u32,
+    pub workspace: Option<Workspace>,
+    pub output: Mutex<Vec<u8>>,
+    stack_bytes: u32,
     params: Vec<u8>,
     number: u32,
     threads: u64,
@@ -60,6 +64,9 @@ impl Job {
             kernel: kernel.clone(),
             geometry: Geometry::new(kernel, launch),
             dynamic_shared_bytes: launch.dynamic_shared_bytes,
+            workspace: launch.cooperative.then(|| Workspace::new(kernel)).flatten(),
+            output: Mutex::default(),
+            stack_bytes: launch.stack_bytes.clamp(STACK_BYTES, limits::LOCAL_BYTES as u32),
             params: launch.params.into(),
             number,
             threads: threads as u64,
@@ -76,7 +83,7 @@ impl Job {
 
     pub fn context(&self) -> Context<'_> {
         let program = self.program();
-        let stack = if program.facts.uses_stack { STACK_BYTES } else { 0 };
+        let stack = if program.facts.uses_stack { self.stack_bytes } else { 0 };
         let local_bytes = (program.facts.frame_bytes + stack).next_multiple_of(GRANULE as u32);
         Context {
             program,
@@ -84,6 +91,7 @@ impl Job {
             constants: self.kernel.constants(),
             params: &self.params,
             local_bytes,
+            output: &self.output,
         }
     }
 
@@ -108,6 +116,7 @@ impl Job {
             Special::DynamicSharedSize => self.dynamic_shared_bytes,
             Special::StackEnd => context.local_bytes,
             Special::LaunchNumber => self.number,
+            Special::Workspace(word) => self.workspace.as_ref().map_or(0, |it| (it.address >> (32 * word)) as u32),
             // Set as each batch starts.
             Special::Block(_) => 0,
         })

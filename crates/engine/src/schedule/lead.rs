@@ -55,12 +55,20 @@ impl<'l> Lead<'l> {
         }
         if elapsed >= self.next_poll {
             self.next_poll = elapsed + POLL_INTERVAL;
+            self.hand_over_output();
             let progress =
                 Progress { elapsed, blocks_done: self.job.blocks_done(), blocks: self.job.geometry.blocks() };
             if let Some(reason) = self.watcher.poll(progress) {
                 self.job.end(End::Fault(FaultKind::Stopped(reason), Vec::new()));
             }
             self.check_for_deadlock();
+        }
+    }
+
+    pub fn hand_over_output(&mut self) {
+        let text = std::mem::take(&mut *self.job.output.lock().unwrap());
+        if !text.is_empty() {
+            self.watcher.print(&text);
         }
     }
 

@@ -11,6 +11,7 @@ mod pool;
 mod report;
 mod stall;
 mod worker;
+mod workspace;
 
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub fn launch(
     let mut lead = Lead::new(&job, pool, watcher);
     worker::work(&job, Some(&mut lead));
     lead.wait_for_helpers();
+    lead.hand_over_output();
     match job.take_end() {
         None => Ok(()),
         Some(End::Fault(kind, threads)) => Err(Box::new(Fault { kind, kernel: kernel.name().into(), threads })),

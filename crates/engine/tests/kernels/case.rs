@@ -65,6 +65,8 @@ impl Case {
             block: self.block,
             dynamic_shared_bytes: self.dynamic_shared_bytes,
             params: bytemuck::cast_slice(&params),
+            stack_bytes: 0,
+            cooperative: false,
         };
         let result = engine.launch(&kernel, &launch, watcher);
         memory.read(out, bytemuck::cast_slice_mut(&mut output))?;

@@ -6,7 +6,7 @@ use ptxlab_ptx::{self as ptx, Operand, OperandKind, Space, Statement};
 use super::builder::Builder;
 use super::decode::Decoding;
 use super::symbol::{Placed, Register, Scope, Symbol, element_size};
-use super::{Activation, Expr, Frame, Lowerer, Program, Result, limits};
+use super::{Activation, Expr, Frame, Lowerer, Program, Result, limits, system_call};
 use crate::address_space::function_address;
 use crate::{Ending, Op, Prim, Special, Trap, Type};
 
@@ -20,7 +20,7 @@ fn word_count(variable: &ptx::Variable) -> usize {
     variable.size().div_ceil(4) as usize
 }
 
-fn word_counts(variables: &[ptx::Variable]) -> impl Iterator<Item = usize> {
+pub fn word_counts(variables: &[ptx::Variable]) -> impl Iterator<Item = usize> {
     variables.iter().map(word_count)
 }
 
@@ -85,6 +85,9 @@ impl<'a, 'm> Lowerer<'a, 'm> {
     /// Lowers the body of the current activation, which is a device function, and gives its results.
     fn lower_callee(&mut self, mut arguments: &[Expr<'a>]) -> Result<Vec<Expr<'a>>> {
         let function = &self.program.ptx.functions[self.current.function];
+        if let Some(service) = system_call(function) {
+            return Ok(self.serve(service, arguments));
+        }
         let body = self.program.body(self.current.function)?;
         let mut results = Vec::new();
         for result in &function.results {
@@ -213,8 +216,16 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let Some(callee) = operands.split_off_first() else { return self.lacks("a function") };
         let arguments = take_list(&mut operands);
         let OperandKind::Name(name) = callee.kind else { return self.lacks("a function or a register to call") };
+        let mut service = None;
         let (direct, signature) = match (self.lookup(name, callee.span)?, operands) {
-            (Symbol::Function(index), []) => (Some(index), self.signature(index)),
+            (Symbol::Function(index), []) => {
+                service = system_call(&self.program.ptx.functions[index]);
+                (Some(index), self.signature(index))
+            }
+            (Symbol::Declared(function), []) => {
+                service = Some(system_call(&function).ok_or_else(|| self.undefined(name, callee))?);
+                (None, ptx::Prototype { results: function.results.clone(), params: function.params.clone() })
+            }
             (Symbol::Register(_), [targets]) => (None, self.indirect_targets(targets)?),
             _ => return self.lacks("a function, or a register and a prototype or list of targets"),
         };
@@ -222,8 +233,9 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let results = self.actuals(results, &signature.results, "results")?;
         let words: Vec<_> = arguments.iter().flat_map(|(symbol, count)| self.words_of(symbol, *count)).collect();
 
-        let returned = match direct {
-            Some(index) if self.should_inline(index, callee)? => self.inline(index, &words)?,
+        let returned = match (direct, service) {
+            (_, Some(service)) => self.serve(service, &words),
+            (Some(index), _) if self.should_inline(index, callee)? => self.inline(index, &words)?,
             _ => {
                 let address = match direct {
                     Some(index) => self.b.constant(Type::B64, function_address(index)),
@@ -278,6 +290,11 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         Ok(signature)
     }
 
+    fn undefined(&self, name: &str, callee: &Operand<'m>) -> ptx::Error {
+        let message = format!("calling `{name}` is not supported: the module does not define it");
+        self.program.ptx.source.error(ptx::ErrorKind::Unsupported, callee.span, message)
+    }
+
     fn should_inline(&mut self, index: usize, callee: &Operand<'m>) -> Result<bool> {
         let function = &self.program.ptx.functions[index];
         let name = &function.name;
@@ -285,8 +302,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             return self.program.invalid(callee.span, format!("`{name}` is a kernel, which cannot be called"));
         }
         if function.body.is_none() {
-            let message = format!("calling `{name}` is not supported: the module does not define it");
-            return self.program.unsupported(callee.span, message);
+            return Err(self.undefined(name, callee));
         }
         let recursive = self.callers.iter().chain([&self.current]).any(|activation| activation.function == index);
         let size = self.program.body(index)?.statements.len();

@@ -13,6 +13,7 @@ mod operand;
 mod ssa;
 mod statement;
 mod symbol;
+mod system_call;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -27,6 +28,7 @@ use self::expr::Expr;
 pub(crate) use self::operand::constant_bits;
 use self::ssa::Variable;
 use self::symbol::Scope;
+pub use self::system_call::system_call;
 use crate::address_space::{RESERVED_SHARED, function_address};
 use crate::{Block, Function, Kernel, Module, Options, Origin, OriginData};
 

@@ -30,6 +30,8 @@ pub enum Symbol<'a> {
     Targets(Rc<[String]>),
     Prototype(Rc<ptx::Prototype>),
     Function(usize),
+    /// A function that only a body declares.
+    Declared(Rc<ptx::Function>),
 }
 
 #[derive(Clone, Copy)]
@@ -178,7 +180,11 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             return Ok(Symbol::Function(index));
         }
         let Some(index) = ptx.variable_index(name) else {
-            return self.program.invalid(span, format!("`{name}` is not declared"));
+            let body = self.program.body(self.current.function)?;
+            return match body.declarations.iter().find(|function| function.name == name) {
+                Some(function) => Ok(Symbol::Declared(Rc::new(function.clone()))),
+                None => self.program.invalid(span, format!("`{name}` is not declared")),
+            };
         };
         let variable = &ptx.variables[index];
         let address = match (variable.space, self.program.module.address(index)) {

@@ -8,6 +8,7 @@ mod atomic;
 mod local;
 mod locate;
 mod plan;
+mod reader;
 mod shortcut;
 mod transfer;
 mod view;
@@ -19,6 +20,7 @@ use ptxlab_ptx::Space;
 
 use self::locate::{Found, Place};
 use self::plan::Plan;
+pub use self::reader::Reader;
 use self::transfer::{Element, Load, Store};
 pub use self::view::MemoryView;
 use super::mask::Active;

@@ -22,7 +22,7 @@ pub struct MemoryView {
     /// By memory operation.
     pub(super) shortcuts: Box<[Option<Box<Shortcut>>]>,
     pub(super) local: Local,
-    shared: Region,
+    pub(super) shared: Region,
     /// By start, the other regions met so far. Looking here takes no lock.
     known: BTreeMap<u64, Region>,
 }

@@ -57,8 +57,14 @@ impl WithIsa for CheckAll {
             ..Default::default()
         };
         let (memory, constants) = (Memory::default(), Default::default());
-        let context =
-            Context { program: &program, memory: &memory, constants: &constants, params: &[], local_bytes: 0 };
+        let context = Context {
+            program: &program,
+            memory: &memory,
+            constants: &constants,
+            params: &[],
+            local_bytes: 0,
+            output: &Default::default(),
+        };
         let mut strip = Strip::new(&context, Mask::ALL, true, Default::default(), |_, _| 0);
         let mut rng = fastrand::Rng::with_seed(1);
         for prim in Prim::every() {

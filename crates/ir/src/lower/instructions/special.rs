@@ -27,7 +27,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         })
     }
 
-    fn block_index(&self, axis: u8) -> Expr<'a> {
+    pub fn block_index(&self, axis: u8) -> Expr<'a> {
         let first = self.b.special(Special::Block(axis));
         if axis == 0 && self.program.options.batched { first + self.b.special(Special::BlockInBatch) } else { first }
     }
@@ -80,6 +80,8 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             "%is_explicit_cluster" => b.truth(false),
             "%cluster_nctarank" => b.word(1),
             "%cluster_ctarank" | "%reserved_smem_offset_begin" | "%current_graph_exec" => b.word(0),
+            "%envreg1" => b.special(Special::Workspace(1)),
+            "%envreg2" => b.special(Special::Workspace(0)),
             _ if numbered("%envreg", 32) || numbered("%pm", 8) => b.word(0),
             _ => return None,
         })
