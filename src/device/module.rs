@@ -21,7 +21,12 @@ struct Loaded {
 
 impl Module {
     pub(super) fn load(device: &Device, name: &str, text: &[u8]) -> Result<Self> {
-        let ptx = Arc::new(ptx::Module::parse(name, text)?);
+        Self::link(device, &[(name, text)])
+    }
+
+    /// Each input is a name and PTX text. Only the CPU takes more than one.
+    pub(crate) fn link(device: &Device, inputs: &[(&str, &[u8])]) -> Result<Self> {
+        let ptx = Arc::new(ptx::Module::link(inputs)?);
         let code = device.0.clone().load(ptx.clone())?;
         Ok(Self(Arc::new(Loaded { ptx, code, device: device.clone() })))
     }

@@ -96,11 +96,11 @@ impl Module {
 
     fn initial_address(&self, initializer: &AddressInitializer) -> Result<u64, ptx::Error> {
         let AddressInitializer { name, span, offset, generic, byte } = initializer;
-        let variable = self.ptx.variable_index(name).and_then(|index| {
+        let variable = self.ptx.variable_seen_from(*span, name).and_then(|index| {
             let window = if *generic { address_space::window(self.ptx.variables[index].space) } else { 0 };
             Some(window + self.addresses[index]?)
         });
-        let Some(address) = variable.or_else(|| self.ptx.function_index(name).map(function_address)) else {
+        let Some(address) = variable.or_else(|| self.ptx.function_seen_from(*span, name).map(function_address)) else {
             let message =
                 format!("`{name}` is not a function, or a global or constant variable, that the module defines");
             return Err(self.ptx.source.error(ErrorKind::Invalid, *span, message));
@@ -115,7 +115,7 @@ impl Module {
             let mut taken = Vec::new();
             for initializer in self.ptx.variables.iter().flat_map(|variable| &variable.init) {
                 if let Initializer::Address(address) = initializer {
-                    taken.extend(self.ptx.function_index(&address.name));
+                    taken.extend(self.ptx.function_seen_from(address.span, &address.name));
                 }
             }
             // A body that does not parse cannot run, so it takes no address.
@@ -123,10 +123,10 @@ impl Module {
             for statement in
                 defined.filter_map(|function| self.ptx.body(function).ok()).flat_map(|body| body.statements)
             {
-                if let Statement::Instruction(ptx::Instruction { opcode: "mov", operands, .. }) = statement
+                if let Statement::Instruction(ptx::Instruction { opcode: "mov", operands, span, .. }) = statement
                     && let Some(OperandKind::Name(name)) = operands.get(1).map(|operand| &operand.kind)
                 {
-                    taken.extend(self.ptx.function_index(name));
+                    taken.extend(self.ptx.function_seen_from(span, name));
                 }
             }
             taken.sort_unstable();

@@ -12,7 +12,7 @@ fn compile(body: &str) -> Function {
          mov.u32 r0, %ctaid.x; mov.u32 r1, %ntid.x; mov.u32 r2, %tid.x; mad.lo.u32 i, r0, r1, r2; {body} }}"
     );
     let ptx = Arc::new(ptxlab_ptx::Module::parse("k.ptx", text.as_bytes()).unwrap());
-    let module = Module::new::<ptxlab_ptx::Error>(ptx, |_, _| unreachable!()).unwrap();
+    let module = Module::new::<ptxlab_ptx::Error>(ptx, |_| unreachable!()).unwrap();
     ptxlab_ir::compile(&module, 0, Options { optimize: true, narrow_grid: true, ..Options::default() })
         .unwrap()
         .functions

@@ -13,6 +13,7 @@
 mod body;
 mod error;
 pub mod limits;
+mod link;
 mod module;
 mod names;
 mod parse;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{Body, Constant, Error, ErrorKind, Source, Space, Span, Type, parse};
+use crate::link::Unit;
+use crate::{Body, Constant, Error, ErrorKind, Source, Space, Span, Statement, Type, parse};
 
 /// A PTX module. Its function bodies stay text until [`Module::body`] is asked for one.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Module {
     /// The path that each `.file` directive gives to its index.
     pub files: BTreeMap<u32, String>,
     pub(crate) symbols: HashMap<String, Symbol>,
+    /// The modules that it was linked from, if several.
+    pub(crate) units: Vec<Unit>,
 }
 
 /// What a name at module scope stands for, as an index.
@@ -31,26 +34,53 @@ pub(crate) enum Symbol {
     Function(usize),
 }
 
+impl Symbol {
+    fn function(self) -> Option<usize> {
+        if let Self::Function(index) = self { Some(index) } else { None }
+    }
+
+    fn variable(self) -> Option<usize> {
+        if let Self::Variable(index) = self { Some(index) } else { None }
+    }
+}
+
 impl Module {
     /// Parses everything but the function bodies. `name` is what messages call the text.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
         parse::module(name, bytes)
     }
 
+    pub(crate) fn empty(source: Source) -> Self {
+        let (version, target, address_size, variables, functions, files, symbols, units) = Default::default();
+        Self { source, version, target, address_size, variables, functions, files, symbols, units }
+    }
+
+    fn unit_at(&self, place: Span) -> Option<&Unit> {
+        self.units.get(self.source.part_at(place))
+    }
+
+    fn symbol_seen_from(&self, place: Span, name: &str) -> Option<Symbol> {
+        self.unit_at(place).and_then(|unit| unit.symbols.get(name)).or_else(|| self.symbols.get(name)).copied()
+    }
+
+    /// Like `function_index`, for a name that is written at `place`. Linked modules keep their internal names apart.
+    pub fn function_seen_from(&self, place: Span, name: &str) -> Option<usize> {
+        self.symbol_seen_from(place, name)?.function()
+    }
+
+    /// Like `variable_index`, for a name that is written at `place`.
+    pub fn variable_seen_from(&self, place: Span, name: &str) -> Option<usize> {
+        self.symbol_seen_from(place, name)?.variable()
+    }
+
     /// Where `name` is in `functions`. An `.alias` gives the function that it stands for.
     pub fn function_index(&self, name: &str) -> Option<usize> {
-        match self.symbols.get(name)? {
-            Symbol::Function(index) => Some(*index),
-            Symbol::Variable(_) => None,
-        }
+        self.symbols.get(name)?.function()
     }
 
     /// Where `name` is in `variables`.
     pub fn variable_index(&self, name: &str) -> Option<usize> {
-        match self.symbols.get(name)? {
-            Symbol::Variable(index) => Some(*index),
-            Symbol::Function(_) => None,
-        }
+        self.symbols.get(name)?.variable()
     }
 
     /// Parses the body of one of this module's functions, anew on each call.
@@ -59,7 +89,16 @@ impl Module {
             let message = format!("`{}` is declared, but this module does not define it", function.name);
             return Err(self.source.error(ErrorKind::Invalid, function.span, message));
         };
-        parse::body(&self.source, span)
+        let mut body = parse::body(&self.source, span)?;
+        if let Some(unit) = self.unit_at(span) {
+            for statement in &mut body.statements {
+                let Statement::Loc(loc) = statement else { continue };
+                for position in [&mut loc.position].into_iter().chain(&mut loc.inlined_at) {
+                    position.file = unit.files.get(&position.file).copied().unwrap_or(0);
+                }
+            }
+        }
+        Ok(body)
     }
 }
 
@@ -170,6 +209,13 @@ pub struct Function {
 }
 
 impl Function {
+    pub(crate) fn has_signature_of(&self, other: &Self) -> bool {
+        let same_sizes = |a: &[Variable], b: &[Variable]| a.iter().map(Variable::size).eq(b.iter().map(Variable::size));
+        self.is_kernel == other.is_kernel
+            && same_sizes(&self.params, &other.params)
+            && same_sizes(&self.results, &other.results)
+    }
+
     /// Where each parameter starts in a kernel's parameter buffer, and the size of that buffer.
     pub fn param_layout(&self) -> (Vec<u64>, u64) {
         let mut end = 0u64;

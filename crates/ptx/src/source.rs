@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::limits::MAX_MODULE_BYTES;
 use crate::{Error, ErrorKind, printable};
 
 /// The most bytes of a line that a [`Location`] keeps before the place, and from the place on.
@@ -34,12 +35,36 @@ impl Span {
 pub struct Source {
     name: String,
     text: String,
+    /// For linked modules, where each starts and its name.
+    parts: Vec<(u32, String)>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Source {
     pub(crate) fn new(name: &str, text: String) -> Self {
-        Self { name: name.to_owned(), text, line_starts: OnceLock::new() }
+        Self { name: name.to_owned(), text, parts: Vec::new(), line_starts: OnceLock::new() }
+    }
+
+    /// The texts one after another, and the span of each.
+    pub(crate) fn join(sources: &[Self]) -> Result<(Self, Vec<Span>), Error> {
+        let names: Vec<_> = sources.iter().map(Self::name).collect();
+        let (mut joined, mut spans) = (Self::new(&names.join(" + "), String::new()), Vec::new());
+        for source in sources {
+            let span = Span::new(joined.text.len(), joined.text.len() + source.text.len());
+            if span.end as usize > MAX_MODULE_BYTES {
+                let message = format!("with this module the link has more than {MAX_MODULE_BYTES} bytes");
+                return Err(source.error(ErrorKind::Limit, Span::default(), message));
+            }
+            joined.text.extend([&source.text, "\n"]);
+            joined.parts.push((span.start, source.name.clone()));
+            spans.push(span);
+        }
+        Ok((joined, spans))
+    }
+
+    /// Which of the joined texts has `place`.
+    pub(crate) fn part_at(&self, place: Span) -> usize {
+        self.parts.partition_point(|part| part.0 <= place.start).saturating_sub(1)
     }
 
     /// What messages call the text.
@@ -83,7 +108,9 @@ impl Source {
         if kept_rest.len() < rest.len() {
             show("...");
         }
-        let (file, column) = (printable(&self.name).into_owned(), before.chars().count() as u32 + 1);
+        let (part_start, name) = self.parts.get(self.part_at(span)).map_or((0, &self.name), |part| (part.0, &part.1));
+        let line = line - line_starts.partition_point(|&line_start| line_start < part_start);
+        let (file, column) = (printable(name).into_owned(), before.chars().count() as u32 + 1);
         Location { file, line: line as u32, column, text: shown, carets }
     }
 

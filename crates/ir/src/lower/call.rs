@@ -265,16 +265,17 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let ptx = self.program.ptx;
         let OperandKind::Name(name) = targets.kind else { return self.lacks("a prototype or a list of targets") };
         let table_entry = |initializer: &ptx::Initializer| match initializer {
-            ptx::Initializer::Address(address) => ptx.function_index(&address.name),
+            ptx::Initializer::Address(address) => ptx.function_seen_from(address.span, &address.name),
             ptx::Initializer::Constant(_) => None,
         };
         let signature = match self.lookup(name, targets.span)? {
             Symbol::Prototype(prototype) => Some((*prototype).clone()),
-            Symbol::Targets(names) => {
-                names.iter().find_map(|name| ptx.function_index(name)).map(|index| self.signature(index))
-            }
+            Symbol::Targets(names) => names
+                .iter()
+                .find_map(|name| ptx.function_seen_from(targets.span, name))
+                .map(|index| self.signature(index)),
             _ => ptx
-                .variable_index(name)
+                .variable_seen_from(targets.span, name)
                 .and_then(|table| ptx.variables[table].init.iter().find_map(table_entry))
                 .map(|index| self.signature(index)),
         };

@@ -176,10 +176,10 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             return Ok(symbol);
         }
         let ptx = self.program.ptx;
-        if let Some(index) = ptx.function_index(name) {
+        if let Some(index) = ptx.function_seen_from(span, name) {
             return Ok(Symbol::Function(index));
         }
-        let Some(index) = ptx.variable_index(name) else {
+        let Some(index) = ptx.variable_seen_from(span, name) else {
             let body = self.program.body(self.current.function)?;
             return match body.declarations.iter().find(|function| function.name == name) {
                 Some(function) => Ok(Symbol::Declared(Rc::new(function.clone()))),

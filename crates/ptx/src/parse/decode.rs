@@ -14,7 +14,7 @@ const SIGNATURES: [(&[u8], &str); 6] = [
     (b"\xfe\xff", "this text is UTF-16; save it as UTF-8"),
 ];
 
-pub(super) fn decode(name: &str, bytes: &[u8]) -> Result<Source> {
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<Source> {
     let refuse = |kind, message: &str| Source::new(name, String::new()).error(kind, Span::default(), message);
     if bytes.len() > MAX_MODULE_BYTES {
         let message = format!("the module has {} bytes: the limit is {MAX_MODULE_BYTES}", bytes.len());

@@ -13,7 +13,8 @@ mod skip;
 mod statement;
 mod variable;
 
-pub(crate) use module::module;
+pub(crate) use decode::decode;
+pub(crate) use module::{module, unit};
 pub(crate) use statement::body;
 
 use crate::limits::{MAX_LIST_LENGTH, MAX_NESTING, MAX_RANGE_EXCESS_BYTES};

@@ -7,7 +7,7 @@ use super::decode::{decode, describe_other};
 use super::lexer::Kind;
 use super::{Parser, Result, quote, skip};
 use crate::module::Symbol;
-use crate::{Error, ErrorKind, Function, Linkage, Module, Name, Span, Target, Variable};
+use crate::{Error, ErrorKind, Function, Linkage, Module, Name, Source, Span, Target, Variable};
 
 const MAJOR_VERSIONS: RangeInclusive<u32> = 1..=9;
 
@@ -27,7 +27,13 @@ struct Scope<'a> {
 
 pub(crate) fn module(name: &str, bytes: &[u8]) -> Result<Module> {
     let source = decode(name, bytes)?;
-    let mut parser = Parser::new(&source, Span::new(0, source.text().len()));
+    let module = unit(&source, Span::new(0, source.text().len()))?;
+    Ok(Module { source, ..module })
+}
+
+/// The module that is this part of `source`. Its own source is left empty.
+pub(crate) fn unit(source: &Source, part: Span) -> Result<Module> {
+    let mut parser = Parser::new(source, part);
     let version = parser.version()?;
     let mut target = parser.target()?;
     while parser.dotted() == Some("target") {
@@ -40,13 +46,22 @@ pub(crate) fn module(name: &str, bytes: &[u8]) -> Result<Module> {
     }
     parser.resolve_aliases(&mut scope)?;
     let Scope { variables, functions, files, symbols, .. } = scope;
-    Ok(Module { source, version, target, address_size, variables, functions, files, symbols })
+    Ok(Module {
+        version,
+        target,
+        address_size,
+        variables,
+        functions,
+        files,
+        symbols,
+        ..Module::empty(Source::new("", String::new()))
+    })
 }
 
 impl<'a> Parser<'a> {
     fn version(&mut self) -> Result<(u32, u32)> {
         if !self.eat_word(".version") {
-            return Err(match describe_other(self.text) {
+            return Err(match describe_other(&self.text[self.consumed as usize..]) {
                 Some(message) => self.invalid(self.token.span, message),
                 None => self.expected("`.version`, with which a PTX module starts"),
             });
@@ -199,11 +214,7 @@ impl<'a> Parser<'a> {
         if old.body.is_some() && new.body.is_some() {
             return Err(self.clash(new.span, "is already defined", old.span));
         }
-        let same_sizes = |a: &[Variable], b: &[Variable]| a.iter().map(Variable::size).eq(b.iter().map(Variable::size));
-        if old.is_kernel != new.is_kernel
-            || !same_sizes(&old.params, &new.params)
-            || !same_sizes(&old.results, &new.results)
-        {
+        if !old.has_signature_of(&new) {
             return Err(self.clash(new.span, "has another signature", old.span));
         }
         if new.body.is_some() {

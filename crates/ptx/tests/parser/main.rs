@@ -5,6 +5,7 @@ mod constants;
 mod errors;
 mod fuzz;
 mod limits;
+mod linking;
 mod modules;
 mod names;
 
