@@ -85,12 +85,14 @@ impl From<Error> for Failure {
             Error::Invalid(_) | Error::Memory(_) => Self::Mistake(Code::InvalidValue, error.to_string()),
             // It was told when it happened; every later call returns it again.
             Error::Fault(fault) => Self::Quiet(match fault.kind {
-                FaultKind::IllegalAddress(_) => Code::IllegalAddress,
+                FaultKind::IllegalAddress(_) | FaultKind::InvalidTexture(_) | FaultKind::OutsideSurface { .. } => {
+                    Code::IllegalAddress
+                }
                 FaultKind::MisalignedAddress(_) => Code::MisalignedAddress,
                 FaultKind::StackOverflow => Code::HardwareStackError,
                 FaultKind::Assertion(_) => Code::Assert,
                 FaultKind::InvalidTarget => Code::InvalidPc,
-                FaultKind::UnsupportedCall(_) => Code::NotSupported,
+                FaultKind::UnsupportedCall(_) | FaultKind::UnsupportedLookup(_) => Code::NotSupported,
                 FaultKind::IllegalInstruction(_) => Code::IllegalInstruction,
                 FaultKind::Stopped(StopReason::Timeout(_)) => Code::LaunchTimeout,
                 FaultKind::Trap

@@ -55,7 +55,7 @@ impl Monitor for Reporter {
     fn failed(&self, error: &Error) {
         // A program may expect a fault, but where we end a launch a GPU would have gone on.
         let ended_by_us = matches!(error, Error::Fault(fault)
-            if matches!(fault.kind, FaultKind::Deadlock | FaultKind::Stopped(_) | FaultKind::UnsupportedCall(_)));
+            if matches!(fault.kind, FaultKind::Deadlock | FaultKind::Stopped(_) | FaultKind::UnsupportedCall(_) | FaultKind::UnsupportedLookup(_)));
         tell(&error.to_string(), ended_by_us);
     }
 

@@ -58,6 +58,17 @@ pub enum FaultKind {
     Assertion(Vec<String>),
     /// `free` of an address that `malloc` did not give, or that has been freed.
     InvalidFree(u64),
+    /// A handle that names no texture or surface.
+    InvalidTexture(u64),
+    /// A kind of texture lookup that ptxlab does not have.
+    UnsupportedLookup(&'static str),
+    /// An access that traps because it is outside its surface.
+    OutsideSurface {
+        /// The byte, the row, and the slice or layer.
+        at: [i64; 3],
+        /// How many of each there are.
+        size: [u32; 3],
+    },
     /// An indirect call or branch to a target that does not exist.
     InvalidTarget,
     /// An indirect call to a function that cannot be run, and the message that says why.
@@ -156,6 +167,13 @@ impl Display for FaultKind {
             Self::StackOverflow => write!(f, "stack overflow"),
             Self::Assertion(_) => write!(f, "failed assertion"),
             Self::InvalidFree(address) => write!(f, "free of {address:#x}, which is no live block of the heap,"),
+            Self::InvalidTexture(handle) => {
+                write!(f, "use of {handle:#x}, which is no live texture or surface object,")
+            }
+            Self::UnsupportedLookup(what) => write!(f, "{what}, which is not supported,"),
+            Self::OutsideSurface { at: [x, y, z], size: [width, height, depth] } => {
+                write!(f, "access at ({x}, {y}, {z}), outside a surface of {width} bytes by {height} by {depth},")
+            }
             Self::InvalidTarget => write!(f, "indirect call or branch to a target that does not exist"),
             Self::UnsupportedCall(_) => write!(f, "indirect call to a function that cannot run"),
             Self::IllegalInstruction(why) => write!(f, "illegal instruction ({why})"),

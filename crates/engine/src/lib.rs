@@ -4,6 +4,7 @@
 //! - `code` turns the IR into a list of operations on registers.
 //! - `run` executes them for one strip of threads, and keeps track of where its threads are.
 //! - `schedule` puts strips together into blocks, and spreads blocks over host threads.
+//! - `texture` samples images as the texture unit does.
 //! - `memory` owns what kernels can address; `simd` is what differs between hosts.
 
 #![allow(clippy::needless_range_loop, reason = "loops over lanes and vectors are plain counts, which unroll best")]
@@ -15,6 +16,7 @@ mod module;
 mod run;
 mod schedule;
 mod simd;
+pub mod texture;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;

@@ -76,6 +76,7 @@ impl Allocations {
 pub struct Memory {
     allocations: RwLock<Allocations>,
     heap: Mutex<heap::Heap>,
+    pub(crate) textures: crate::texture::Textures,
 }
 
 impl Memory {

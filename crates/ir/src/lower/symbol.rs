@@ -192,7 +192,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             (Space::Global, Some(address)) => self.b.constant(Type::B64, address),
             (_, Some(address)) => self.b.word(address as u32),
             _ if is_opaque(variable.ty) => {
-                return self.program.unsupported(span, "textures and surfaces are not supported");
+                return self.program.unsupported(span, "texture and surface references are not supported; use objects");
             }
             _ if variable.linkage == Linkage::Extern => {
                 return self

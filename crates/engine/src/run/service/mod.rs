@@ -1,7 +1,8 @@
-//! Operations that take one thread at a time: `printf`, `assert`, `malloc` and `free`.
+//! Operations that take one thread at a time: `printf`, `assert`, `malloc`, `free` and textures.
 
 mod c_format;
 mod printf;
+mod texture;
 
 use ptxlab_ir::Service;
 use ptxlab_ptx::printable;
@@ -10,6 +11,7 @@ use super::{Context, Handler, Strip};
 use crate::FaultKind;
 use crate::code::{Op, Reg};
 use crate::simd::Isa;
+use crate::texture::Image;
 
 pub struct ServiceOp {
     pub service: Service,
@@ -43,6 +45,12 @@ fn serve(strip: &mut Strip, op: &ServiceOp, context: &Context) -> Served {
             });
             context.output.lock().unwrap().append(&mut text);
             served
+        }
+        Service::Texture(geometry, lookup) => texture::look_up(strip, op, geometry, lookup, context),
+        Service::TextureSize => texture::size(strip, op, context, Image::texture_size),
+        Service::SurfaceSize => texture::size(strip, op, context, |image, _| image.surface_size()),
+        Service::SurfaceAddress(geometry, bytes, boundary) => {
+            texture::surface_address(strip, op, (geometry, bytes, boundary), context)
         }
         Service::AssertFail => fail_assertion(strip, op, context),
         Service::Allocate => {

@@ -11,6 +11,7 @@ mod integer;
 mod memory;
 mod movement;
 mod special;
+mod texture;
 mod video;
 mod warp;
 
@@ -66,6 +67,9 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             "match" => Self::match_lanes,
             "redux" => Self::reduce_lanes,
             "elect" => Self::elect,
+            "tex" | "tld4" => Self::texture,
+            "txq" | "suq" => Self::texture_query,
+            "suld" | "sust" | "sured" => Self::surface,
             _ => return Ok((self.guarded_lowering(float)?, Guarding::Itself)),
         };
         Ok((branching, Guarding::Branch))
@@ -129,9 +133,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
                 return self.refuse("ptxlab has no matrix instructions");
             }
             "cp" | "mbarrier" | "tensormap" => return self.refuse("ptxlab has no asynchronous copies or mbarriers"),
-            "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" | "istypep" => {
-                return self.refuse("ptxlab has no textures or surfaces");
-            }
+            "istypep" => return self.refuse("ptxlab has no texture or surface references"),
             "mapa" | "getctarank" | "clusterlaunchcontrol" => return self.refuse("ptxlab has no clusters"),
             "multimem" | "setmaxnreg" | "clmad" => return self.refuse("ptxlab does not have it"),
             _ => return self.wrong("is not an instruction that ptxlab knows"),
