@@ -226,6 +226,15 @@ impl Function {
         incoming
     }
 
+    /// For each block parameter, the values that edges give it.
+    pub(crate) fn arguments_by_param(&self) -> SecondaryMap<Value, Vec<Value>> {
+        let mut arguments = SecondaryMap::<Value, Vec<Value>>::new();
+        for edge in self.order.iter().flat_map(|&block| &self.blocks[block].edges) {
+            self.blocks[edge.target].params.iter().zip(&edge.args).for_each(|(&param, &arg)| arguments[param].push(arg));
+        }
+        arguments
+    }
+
     /// The instructions of all blocks, in order.
     pub fn body(&self) -> impl Iterator<Item = &InstData> {
         self.order.iter().flat_map(|&block| &self.blocks[block].insts).map(|&inst| &self.insts[inst])
@@ -246,6 +255,12 @@ impl Function {
         let inst = self.insts.next_key();
         let results = results.iter().map(|&ty| self.values.push((ty, Def::Result(inst)))).collect();
         self.insts.push(InstData { op, args: args.into(), results, origin, fusable: false })
+    }
+
+    pub(crate) fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
+        let result = self.values.push((ty, Def::Result(inst)));
+        self.insts[inst].results.push(result);
+        result
     }
 
     pub(crate) fn alias(&mut self, value: Value, replacement: Value) {

@@ -14,6 +14,8 @@ pub struct Options {
     pub narrow_grid: bool,
     /// Whether several blocks that are neighbours in x run side by side.
     pub batched: bool,
+    /// What it tells an observer.
+    pub observing: crate::Observing,
 }
 
 impl Options {
@@ -28,6 +30,8 @@ pub struct Kernel {
     pub functions: Vec<Function>,
     /// By address, the functions that an indirect call could name but that cannot run.
     pub refused: Vec<(u64, ptx::Error)>,
+    /// What observers need to know.
+    pub observed: crate::Observed,
     /// Where the instructions came from.
     pub origins: PrimaryMap<Origin, OriginData>,
     /// The bytes of its shared variables.

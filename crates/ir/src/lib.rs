@@ -10,6 +10,7 @@ mod function;
 mod kernel;
 mod lower;
 mod module;
+mod observe;
 mod op;
 mod pass;
 pub mod primitive;
@@ -23,6 +24,7 @@ pub use function::*;
 pub use kernel::*;
 pub use lower::{limits, system_call};
 pub use module::{Module, VariableImage};
+pub use observe::{LOCAL_GAP, Observed, Observing, Probe, SharedVariable, StoreBase, Usage};
 pub use op::*;
 pub use primitive::Prim;
 pub use service::*;
@@ -30,8 +32,10 @@ pub use service::*;
 /// Lowers and optimises `module.ptx().functions[index]`, which is a kernel.
 pub fn compile(module: &Module, index: usize, options: Options) -> Result<Kernel, ptxlab_ptx::Error> {
     let mut kernel = lower::kernel(module, index, options)?;
-    for function in &mut kernel.functions {
+    for (number, function) in kernel.functions.iter_mut().enumerate() {
+        kernel.observed.instrument(function, number == 0, options);
         pass::run(function, options, kernel.local_escapes);
+        kernel.observed.analyse(function);
     }
     Ok(kernel)
 }

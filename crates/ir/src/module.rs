@@ -56,6 +56,17 @@ impl Module {
         Ok(Self { ptx, addresses, const_bytes, address_taken: OnceLock::new() })
     }
 
+    /// Sets the constant variables apart, so that an overrun of one misses the others. The bank grows by the gaps.
+    pub fn space_constants(&mut self) {
+        self.const_bytes = 0;
+        for (variable, address) in self.ptx.variables.iter().zip(&mut self.addresses) {
+            if let Some(address) = address.as_mut().filter(|_| variable.space == Space::Const) {
+                *address = (self.const_bytes + u64::from(crate::observe::GAP)).next_multiple_of(variable.align.into());
+                self.const_bytes = *address + variable.size();
+            }
+        }
+    }
+
     /// The syntax tree.
     pub fn ptx(&self) -> &Arc<ptx::Module> {
         &self.ptx

@@ -13,6 +13,8 @@ pub enum Op {
     Special(Special),
     /// The kernel parameter bytes at this offset, as wide as the result.
     Param(u32),
+    /// Tells an observer. Operands and results as the probe says.
+    Probe(crate::Probe),
     /// Its operand, but always varying. Threads that leave a loop at different times keep their own copy this way.
     Spread,
     /// [`Address`] operands, then a result for each element.

@@ -58,6 +58,8 @@ fn well_typed(function: &Function, inst: &InstData) -> bool {
     inst.op.access().is_none_or(|access| {
         let (address, data) = Address::split(&types);
         let index = if access.widen == Widen::No { Type::B64 } else { Type::B32 };
+        // In a checked kernel the shadows follow.
+        let data = &data[..data.len().min(access.count.into())];
         let element = if access.element_size == 8 { Type::B64 } else { Type::B32 };
         address.operands() == [Type::Pred, Type::B64, Type::B64, Type::B32, index]
             && data.iter().all(|&ty| ty == element)

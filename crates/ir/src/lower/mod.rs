@@ -30,7 +30,7 @@ use self::ssa::Variable;
 use self::symbol::Scope;
 pub use self::system_call::system_call;
 use crate::address_space::{RESERVED_SHARED, function_address};
-use crate::{Block, Function, Kernel, Module, Options, Origin, OriginData};
+use crate::{Block, Function, Kernel, Module, Observed, Observing, Options, Origin, OriginData};
 
 type Result<T = ()> = std::result::Result<T, ptx::Error>;
 
@@ -51,12 +51,15 @@ pub fn kernel(module: &Module, index: usize, options: Options) -> Result<Kernel>
             }
         }
     }
+    let is_checked = options.observing == Observing::Check;
+    let shared_end = if is_checked { program.observed.shared_end().into() } else { program.shared_end };
     Ok(Kernel {
+        observed: program.observed,
         functions,
         refused,
         origins: program.origins,
         static_shared_bytes: (program.shared_end - u64::from(RESERVED_SHARED)) as u32,
-        dynamic_shared_start: program.shared_end.next_multiple_of(program.dynamic_shared_align.into()) as u32,
+        dynamic_shared_start: shared_end.next_multiple_of(program.dynamic_shared_align.into()) as u32,
         frame_bytes: program.kernel_frame_bytes,
         uses_stack: program.uses_stack,
         local_escapes: program.local_escapes,
@@ -69,6 +72,7 @@ struct Program<'m> {
     module: &'m Module,
     ptx: &'m ptx::Module,
     options: Options,
+    observed: Observed,
     bodies: FxHashMap<usize, Rc<ptx::Body<'m>>>,
     /// Functions that are called directly and not inlined, still to be lowered.
     pending: VecDeque<usize>,
@@ -94,6 +98,7 @@ impl<'m> Program<'m> {
             module,
             ptx: module.ptx(),
             options,
+            observed: Observed::new(options.observing),
             bodies: FxHashMap::default(),
             pending: VecDeque::new(),
             candidates: Vec::new(),

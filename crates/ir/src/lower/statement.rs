@@ -8,7 +8,7 @@ use super::decode::Decoding;
 use super::instructions::Guarding;
 use super::symbol::{Scope, Symbol};
 use super::{Lowerer, Result, limits};
-use crate::OriginData;
+use crate::{Observing, Op, OriginData, Probe};
 
 impl<'m> Lowerer<'_, 'm> {
     /// Lowers the current activation's body, whose parameters are already defined, and goes on after it.
@@ -59,6 +59,9 @@ impl<'m> Lowerer<'_, 'm> {
 
     fn lower_instruction(&mut self, instruction: &ptx::Instruction<'m>) -> Result {
         self.set_origin(instruction.span);
+        if self.program.options.observing == Observing::Profile {
+            self.b.emit(Op::Probe(Probe::Executed(1)), &[], &[]);
+        }
         self.decoding = Decoding::of(instruction);
         let (lower, guarding) = self.lowering()?;
         let mut skip = None;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::ssa::Variable;
 use super::{Expr, Lowerer, Result, limits};
 use crate::module::is_opaque;
-use crate::{Block, Type};
+use crate::{Block, LOCAL_GAP, Observing, Op, Probe, Type};
 
 #[derive(Clone)]
 pub enum Symbol<'a> {
@@ -121,12 +121,22 @@ impl<'a, 'm> Lowerer<'a, 'm> {
     }
 
     pub fn place_local(&mut self, variable: &ptx::Variable) -> Result<Placed<'a>> {
-        let offset = self.frame.used.next_multiple_of(variable.align.into());
+        let gap = if self.program.options.observing == Observing::Check { LOCAL_GAP.into() } else { 0 };
+        let offset = (self.frame.used + gap).next_multiple_of(variable.align.into());
         self.frame.used = offset + variable.size();
-        self.frame.size = self.frame.size.max(self.frame.used);
+        self.frame.size = self.frame.size.max(self.frame.used + gap);
         self.frame.align = self.frame.align.max(variable.align);
         self.program.check_limit(variable.span, self.frame.size, limits::LOCAL_BYTES, "bytes of local memory")?;
-        Ok(Placed { space: Space::Local, address: self.frame.base + offset, element_size: element_size(variable) })
+        let address = self.frame.base + offset;
+        // Parameters are copied in whole words.
+        self.declare_local(address, self.b.word(variable.size().next_multiple_of(if variable.space == Space::Param { 4 } else { 1 }) as u32));
+        Ok(Placed { space: Space::Local, address, element_size: element_size(variable) })
+    }
+
+    pub fn declare_local(&self, address: Expr<'a>, size: Expr<'a>) {
+        if self.program.options.observing == Observing::Check {
+            self.b.emit(Op::Probe(Probe::Declare), &[address, size], &[]);
+        }
     }
 
     fn place_shared(&mut self, variable: &ptx::Variable) -> Result<Placed<'a>> {
@@ -143,7 +153,8 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             let used = end - u64::from(crate::address_space::RESERVED_SHARED);
             program.check_limit(variable.span, used, limits::SHARED_BYTES, "bytes of shared memory")?;
             program.shared_end = end;
-            self.b.word(address as u32)
+            let is_checked = program.options.observing == Observing::Check;
+            self.b.word(if is_checked { program.observed.place_shared(variable) } else { address as u32 })
         };
         Ok(Placed { space: Space::Shared, address, element_size: element_size(variable) })
     }

@@ -10,6 +10,7 @@ mod loops;
 mod simplify;
 mod spread;
 
+pub(crate) use self::flow::remove_trivial_params;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::polling;
 use crate::analysis::shape::Rules;

@@ -7,6 +7,7 @@ mod declare;
 mod rounding;
 mod small_float;
 mod table;
+pub mod unset;
 
 pub use declare::{Lane, Primitive, Truth, Visitor};
 pub use rounding::Rounding;

@@ -4,6 +4,7 @@
 
 use super::declare::{self, or_else, primitives, truth};
 use super::{Primitive, Rounding, Signs, SmallFloat, Truth, Visitor, approx, bits, cast, rounding, small_float};
+use super::unset;
 use crate::Type;
 
 primitives! {
@@ -86,6 +87,14 @@ primitives! {
     hot FEq64(a: f64, b: f64) -> Truth = truth(a == b);
     hot FLt64(a: f64, b: f64) -> Truth = truth(a < b);
     hot FLe64(a: f64, b: f64) -> Truth = truth(a <= b);
+
+    /// The shadows of checked kernels: see [`unset`].
+    wide UnsetMix(a: u32, b: u32, c: u32) -> u32 = if a | b | c == 0 { 0 } else { a.max(b).max(c) | unset::BYTES | unset::COMPUTED };
+    wide UnsetJoin(a: u32, b: u32) -> u32 = unset::join(a, b);
+    wide UnsetCarry(a: u32, b: u32) -> u32 = unset::carry(a, b);
+    wide UnsetKeep(a: u32, bytes: u32, extra: u32) -> u32 = unset::with_bytes(a, a & bytes, extra);
+    wide UnsetShift(a: u32, bits: i32, width: u32) -> u32 = unset::shift(a, bits, width);
+    wide UnsetPermute(a: u32, b: u32, selectors: u32) -> u32 = unset::permute(a, b, selectors);
 
     mask AndPred(a: Truth, b: Truth) -> Truth = [a[0] & b[0]];
     mask OrPred(a: Truth, b: Truth) -> Truth = [a[0] | b[0]];

@@ -122,6 +122,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let size = self.read(size, ty)?.min(false, 1 << 30).low();
         let start = (self.b.read(self.frame.stack_pointer) + align - 1) & -align;
         self.grow_stack(start + size);
+        self.declare_local(start, size);
         self.write(d, ty, start.resize(false, carrier(ty)))
     }
 

@@ -63,10 +63,7 @@ fn is_linear(prim: Prim) -> bool {
 
 /// The values that addresses are computed from by linear steps.
 fn address_parts(function: &Function) -> EntitySet<Value> {
-    let mut args_of = SecondaryMap::<Value, Vec<Value>>::new();
-    for edge in function.order.iter().flat_map(|&block| &function.blocks[block].edges) {
-        function.blocks[edge.target].params.iter().zip(&edge.args).for_each(|(&param, &arg)| args_of[param].push(arg));
-    }
+    let args_of = function.arguments_by_param();
     let accesses = function.body().filter(|inst| inst.op.access().is_some());
     let mut stack: Vec<_> = accesses.map(|inst| Address::split(&inst.args).0.index).collect();
     let mut parts = EntitySet::new();
