@@ -109,6 +109,7 @@ pub struct Threads {
     pub location: Vec<ptx::Location>,
     /// The file and line that the instruction was compiled from, if the module says.
     pub source: Option<(String, u32)>,
+    pub(crate) origin: ptxlab_ir::Origin,
 }
 
 /// A launch that did not run to its end.

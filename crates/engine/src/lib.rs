@@ -5,6 +5,7 @@
 //! - `run` executes them for one strip of threads, and keeps track of where its threads are.
 //! - `schedule` puts strips together into blocks, and spreads blocks over host threads.
 //! - `texture` samples images as the texture unit does.
+//! - `observe` checks or counts what kernels do, on a device that asks for it.
 //! - `memory` owns what kernels can address; `simd` is what differs between hosts.
 
 #![allow(clippy::needless_range_loop, reason = "loops over lanes and vectors are plain counts, which unroll best")]
@@ -13,6 +14,7 @@ mod code;
 mod fault;
 mod memory;
 mod module;
+mod observe;
 mod run;
 mod schedule;
 mod simd;
@@ -26,6 +28,9 @@ use std::time::Duration;
 pub use fault::{AccessKind, BadAccess, Fault, FaultKind, StopReason, Threads, Waiting};
 pub use memory::{AllocationInfo, Memory, MemoryError, MemoryKind};
 pub use module::{Kernel, LoadError, Module};
+pub use observe::check::{Finding, FindingKind};
+pub use observe::profile::{Count, Counter, KernelCounts};
+pub use observe::{Location, Observe};
 use ptxlab_ptx as ptx;
 pub use simd::{SimdError, SimdLevel};
 
@@ -111,6 +116,19 @@ impl Engine {
         options.simd.check()?;
         let pool = schedule::Pool::new(options.threads.get() - 1);
         Ok(Self { options, memory: Arc::default(), pool, launches: AtomicU32::new(0) })
+    }
+
+    /// A device that checks or counts what its kernels do.
+    pub fn observed(options: Options, observe: Observe) -> Result<Self, SimdError> {
+        Ok(Self { memory: Arc::new(Memory::observed(observe)), ..Self::new(options)? })
+    }
+
+    /// With [`Observe::Profile`], the counts of the launches that have ended. A kernel may come more than once.
+    pub fn counts(&self) -> Vec<KernelCounts> {
+        match &self.memory.observer {
+            observe::DeviceObserver::Profile(profiler) => profiler.counts(),
+            _ => Vec::new(),
+        }
     }
 
     /// The device's memory.

@@ -29,9 +29,10 @@ struct Variables {
 }
 
 impl Variables {
-    fn allocate(&mut self, size: u64, align: u32, managed: bool) -> Result<u64, MemoryError> {
+    fn allocate(&mut self, name: &str, size: u64, align: u32, managed: bool) -> Result<u64, MemoryError> {
         let kind = if managed { MemoryKind::HostVisible } else { MemoryKind::Device };
         let address = self.memory.allocate_aligned(size, align.into(), kind)?;
+        self.memory.observer.checker().inspect(|checker| checker.is_variable(address, name));
         self.addresses.push(address);
         Ok(address)
     }
@@ -61,7 +62,8 @@ impl Loaded {
 
     fn compile(&self, index: usize, narrow_grid: bool, batched: bool) -> Result<Program, ptx::Error> {
         let _mode = DefaultFloatMode::enter();
-        let options = ptxlab_ir::Options { optimize: self.options.optimize, narrow_grid, batched };
+        let observing = self.variables.memory.observer.observing();
+        let options = ptxlab_ir::Options { optimize: self.options.optimize, narrow_grid, batched, observing };
         Ok(code::emit(ptxlab_ir::compile(&self.ir, index, options)?, self.options.simd))
     }
 }
@@ -76,10 +78,13 @@ impl Module {
     pub(crate) fn load(ptx: Arc<ptx::Module>, memory: Arc<Memory>, options: Options) -> Result<Self, LoadError> {
         let _mode = DefaultFloatMode::enter();
         let mut variables = Variables { memory, addresses: Vec::new() };
-        let ir = ptxlab_ir::Module::new(ptx, |variable| {
-            Ok::<_, LoadError>(variables.allocate(variable.size(), variable.align, variable.managed)?)
+        let mut ir = ptxlab_ir::Module::new(ptx, |variable| {
+            Ok::<_, LoadError>(variables.allocate(&variable.name, variable.size(), variable.align, variable.managed)?)
         })?;
-        let const_bank = variables.allocate(ir.const_bytes(), 1, false)?;
+        if variables.memory.observer.checker().is_some() {
+            ir.space_constants();
+        }
+        let const_bank = variables.allocate("constant bank", ir.const_bytes(), 1, false)?;
         let constants = variables.memory.region(const_bank).unwrap_or_default().seen_at(CONST, Space::Const);
         let loaded = Loaded { ir, variables, const_bank, constants, options };
         for image in loaded.ir.images() {
@@ -162,7 +167,13 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn ptx(&self) -> &ptx::Module {
+    /// Its module's constant variables, with their addresses in the bank.
+    pub(crate) fn constant_variables(&self) -> impl Iterator<Item = (&ptx::Variable, u64)> {
+        let constants = self.ptx().variables.iter().enumerate().filter(|(_, variable)| variable.space == Space::Const);
+        constants.filter_map(|(index, variable)| Some((variable, self.0.module.ir.address(index)?)))
+    }
+
+    pub(crate) fn ptx(&self) -> &Arc<ptx::Module> {
         self.0.module.ir.ptx()
     }
 

@@ -230,7 +230,11 @@ impl Function {
     pub(crate) fn arguments_by_param(&self) -> SecondaryMap<Value, Vec<Value>> {
         let mut arguments = SecondaryMap::<Value, Vec<Value>>::new();
         for edge in self.order.iter().flat_map(|&block| &self.blocks[block].edges) {
-            self.blocks[edge.target].params.iter().zip(&edge.args).for_each(|(&param, &arg)| arguments[param].push(arg));
+            self.blocks[edge.target]
+                .params
+                .iter()
+                .zip(&edge.args)
+                .for_each(|(&param, &arg)| arguments[param].push(arg));
         }
         arguments
     }

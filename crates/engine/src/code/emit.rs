@@ -215,8 +215,12 @@ impl<I: Isa> Emitter<I> {
             }
             ir::Op::Special(_) | ir::Op::Param(_) => return,
             ir::Op::Load(access) | ir::Op::Store(access) | ir::Op::Atomic(access, _) => {
+                if self.program.facts.observed.observing != ir::Observing::No {
+                    return self.observed_access(code, inst, access);
+                }
                 return self.memory_op(code, inst, access);
             }
+            ir::Op::Probe(probe) => return self.probe(probe, result, &args),
             ir::Op::Fence(order, scope) => return self.fence(order, scope),
             ir::Op::Service(service) => {
                 self.push(self.isa.compile::<Serve>(), result, &args).detail = self.program.services.len() as u32;

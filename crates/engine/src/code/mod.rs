@@ -5,10 +5,12 @@ mod edges;
 mod emit;
 mod liveness;
 mod memory_ops;
+mod probes;
 
 use std::ops::Range;
 
 use ptxlab_ir::{self as ir, Origin, Polling, Prim, Special};
+use ptxlab_ptx::Space;
 
 pub use self::emit::emit;
 use crate::AccessKind;
@@ -122,6 +124,16 @@ impl MemoryOp {
     pub fn takes_turns(&self) -> bool {
         self.kind == AccessKind::Atomic || self.access.is_indivisible()
     }
+
+    /// Whether an address in `space` is one that it can use.
+    pub fn may_go_to(&self, space: Space) -> bool {
+        match (self.access.space, space) {
+            (None, Space::Local) => self.kind != AccessKind::Atomic,
+            // Constants and parameters have global addresses too.
+            (None | Some(Space::Global), Space::Const | Space::Param) => self.kind == AccessKind::Read,
+            (named, _) => named.is_none_or(|named| named == space),
+        }
+    }
 }
 
 /// A call, barrier or warp instruction.
@@ -155,6 +167,8 @@ pub struct Program {
     pub switches: Vec<Range<u32>>,
     pub memory_ops: Vec<MemoryOp>,
     pub suspensions: Vec<Suspension>,
+    /// Empty unless the device is observed.
+    pub probes: crate::observe::Sites,
     pub services: Vec<ServiceOp>,
     pub registers: RegisterCounts,
     pub constants: Vec<(Reg, u64)>,

@@ -1,6 +1,6 @@
 //! The heap of device-side `malloc`. It is one allocation, so that lanes with blocks of their own share a bounds check.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{AllocationInfo, GRANULE, Memory, MemoryError, MemoryKind};
 
@@ -8,6 +8,11 @@ use super::{AllocationInfo, GRANULE, Memory, MemoryError, MemoryKind};
 const DEFAULT_LIMIT: u64 = 8 << 20;
 /// Blocks start at multiples of this, and at least as many unused bytes follow each.
 const ALIGN: u64 = 16;
+/// A checked heap is this many times its limit and has these many bytes more. It needs them for a gap after each block,
+/// and for the freed blocks, which it keeps out of use for as long as it can.
+const CHECKED_FACTOR: u64 = 16;
+const CHECKED_EXTRA: u64 = 64 << 20;
+const CHECKED_GAP: u64 = 256;
 
 pub(super) struct Heap {
     limit: u64,
@@ -18,12 +23,16 @@ pub(super) struct Heap {
     /// The free ranges, none of which touch: their lengths by start, and both as length and start.
     holes: BTreeMap<u64, u64>,
     holes_by_length: BTreeSet<(u64, u64)>,
+    /// In a checked heap: the footprint of each live block and their sum, and the freed blocks, the oldest first.
+    live: BTreeMap<u64, u64>,
+    live_bytes: u64,
+    quarantine: VecDeque<u64>,
 }
 
 impl Default for Heap {
     fn default() -> Self {
-        let (blocks, holes, holes_by_length) = Default::default();
-        Self { limit: DEFAULT_LIMIT, exists: false, blocks, holes, holes_by_length }
+        let (blocks, holes, holes_by_length, live, quarantine) = Default::default();
+        Self { limit: DEFAULT_LIMIT, exists: false, blocks, holes, holes_by_length, live, live_bytes: 0, quarantine }
     }
 }
 
@@ -54,6 +63,21 @@ impl Heap {
         self.add_hole(address + footprint(size), end);
         self.blocks.insert(address, size);
         Some(address)
+    }
+
+    fn allocate_apart(&mut self, size: u64, align: u64) -> Option<u64> {
+        if self.live_bytes + footprint(size) > self.limit + GRANULE {
+            return None;
+        }
+        loop {
+            if let Some(address) = self.allocate(size + CHECKED_GAP, align) {
+                self.live.insert(address, footprint(size));
+                self.live_bytes += footprint(size);
+                return Some(address);
+            }
+            let oldest = self.quarantine.pop_front()?;
+            self.free(oldest);
+        }
     }
 
     fn free(&mut self, address: u64) -> bool {
@@ -90,18 +114,34 @@ impl Memory {
         let mut heap = self.heap.lock().unwrap();
         if !heap.exists {
             let size = heap.limit.next_multiple_of(GRANULE) + GRANULE;
+            let size = if self.observer.checker().is_some() {
+                (CHECKED_FACTOR * size + CHECKED_EXTRA).min(size.max(Self::CAPACITY / 4))
+            } else {
+                size
+            };
             let start = self.allocate(size, MemoryKind::Heap).ok()?;
             // An access just before the first block is then seen as the heap's.
             heap.add_hole(start + ALIGN, start + size);
             heap.exists = true;
         }
         let possible = size <= heap.limit && align <= heap.limit && align.is_power_of_two();
-        possible.then(|| heap.allocate(size, align.max(ALIGN)))?
+        let Some(checker) = self.observer.checker() else {
+            return possible.then(|| heap.allocate(size, align.max(ALIGN)))?;
+        };
+        let address = possible.then(|| heap.allocate_apart(size, align.max(ALIGN)))??;
+        checker.allocated(AllocationInfo { address, size, kind: MemoryKind::Heap }, &self.region(address)?);
+        Some(address)
     }
 
     /// Says whether a block started at `address`.
     pub(crate) fn heap_free(&self, address: u64) -> bool {
-        self.heap.lock().unwrap().free(address)
+        let mut heap = self.heap.lock().unwrap();
+        let Some(checker) = self.observer.checker() else { return heap.free(address) };
+        let Some(footprint) = heap.live.remove(&address) else { return false };
+        heap.live_bytes -= footprint;
+        heap.quarantine.push_back(address);
+        checker.freed(address);
+        true
     }
 
     /// The last block that starts at or below `address`, and the one after it.

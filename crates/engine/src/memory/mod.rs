@@ -9,6 +9,7 @@ use std::collections::btree_map::Entry;
 use std::sync::{Mutex, RwLock};
 
 pub(crate) use self::region::{AtomicCell, Region, Window};
+use crate::observe::{DeviceObserver, Observe};
 
 /// Allocations start at a multiple of this, and kernels may touch them up to the next.
 pub(crate) const GRANULE: u64 = 256;
@@ -77,11 +78,16 @@ pub struct Memory {
     allocations: RwLock<Allocations>,
     heap: Mutex<heap::Heap>,
     pub(crate) textures: crate::texture::Textures,
+    pub(crate) observer: DeviceObserver,
 }
 
 impl Memory {
     /// The bytes that can be allocated at once, as on an H100. The host may give out earlier.
     pub const CAPACITY: u64 = 80 << 30;
+
+    pub(crate) fn observed(observe: Observe) -> Self {
+        Self { observer: DeviceObserver::new(observe), ..Self::default() }
+    }
 
     /// Allocates zeroed memory at a multiple of 256. Size 0 gets an address of its own too.
     pub fn allocate(&self, size: u64, kind: MemoryKind) -> Result<u64, MemoryError> {
@@ -91,10 +97,17 @@ impl Memory {
     pub(crate) fn allocate_aligned(&self, size: u64, align: u64, kind: MemoryKind) -> Result<u64, MemoryError> {
         let mut allocations = self.allocations.write().unwrap();
         let fits = size <= Self::CAPACITY - allocations.used;
-        let region = fits.then(|| Region::allocate(size.next_multiple_of(GRANULE), align.max(GRANULE)));
+        let allocate = if self.observer.checker().is_some() { Region::allocate_apart } else { Region::allocate };
+        let region = fits.then(|| allocate(size.next_multiple_of(GRANULE), align.max(GRANULE)));
         let region = region.flatten().ok_or(MemoryError::OutOfMemory { size })?;
         let address = region.start();
-        allocations.by_address.insert(address, (AllocationInfo { address, size, kind }, region));
+        let info = AllocationInfo { address, size, kind };
+        // The checker knows the heap by its blocks.
+        self.observer
+            .checker()
+            .filter(|_| kind != MemoryKind::Heap)
+            .inspect(|checker| checker.allocated(info, &region));
+        allocations.by_address.insert(address, (info, region));
         allocations.used += size;
         allocations.host_visible += usize::from(kind == MemoryKind::HostVisible);
         Ok(address)
@@ -103,7 +116,9 @@ impl Memory {
     /// Frees an allocation. A launch that is using it keeps the bytes alive.
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
         let mut allocations = self.allocations.write().unwrap();
-        let info = allocations.remove(address, &[MemoryKind::Device, MemoryKind::HostVisible])?;
+        let info = allocations.remove(address, &[MemoryKind::Device, MemoryKind::HostVisible]);
+        let info = info.inspect_err(|error| self.refused(error))?;
+        self.observer.checker().inspect(|checker| checker.freed(address));
         allocations.used -= info.size;
         allocations.host_visible -= usize::from(info.kind == MemoryKind::HostVisible);
         Ok(())
@@ -152,7 +167,21 @@ impl Memory {
     fn with_window<R>(&self, address: u64, size: u64, work: impl FnOnce(Window) -> R) -> Result<R, MemoryError> {
         let found = self.below(address).filter(|(info, _)| (address - info.address).saturating_add(size) <= info.size);
         let window = found.as_ref().and_then(|(_, region)| region.window(address, size));
-        window.map(work).ok_or(MemoryError::OutOfRange { address, size })
+        window.map(work).ok_or(MemoryError::OutOfRange { address, size }).inspect_err(|error| self.refused(error))
+    }
+
+    /// Tells the checker, if there is one, of a free or a range that the host was refused.
+    pub fn refused(&self, error: &MemoryError) {
+        match (self.observer.checker(), error) {
+            (Some(checker), &MemoryError::NotAllocated { address }) => checker.refused_free(address),
+            (Some(checker), &MemoryError::OutOfRange { address, size }) => checker.refused_range(address, size),
+            _ => {}
+        }
+    }
+
+    /// Tells the checker, if there is one, that these bytes count as set.
+    pub fn mark_set(&self, address: u64, size: u64) {
+        self.observer.checker().inspect(|checker| checker.written(address, size));
     }
 
     /// Copies from the device.
@@ -162,11 +191,13 @@ impl Memory {
 
     /// Copies to the device.
     pub fn write(&self, address: u64, from: &[u8]) -> Result<(), MemoryError> {
+        self.mark_set(address, from.len() as u64);
         self.with_window(address, from.len() as u64, |window| window.write_bytes(0, from))
     }
 
     /// Copies within the device. The ranges may overlap.
     pub fn copy(&self, to: u64, from: u64, size: u64) -> Result<(), MemoryError> {
+        self.observer.checker().inspect(|checker| checker.copied(to, from, size));
         self.with_window(to, size, |to| self.with_window(from, size, |from| to.copy_from(from)))?
     }
 
@@ -174,6 +205,7 @@ impl Memory {
     pub fn fill(&self, address: u64, pattern: &[u8], count: u64) -> Result<(), MemoryError> {
         const REPEATS: u64 = 4096;
         let size = count.saturating_mul(pattern.len() as u64);
+        self.mark_set(address, size);
         self.with_window(address, size, |window| {
             let run = pattern.repeat(count.min(REPEATS) as usize);
             for offset in (0..size as usize).step_by(run.len().max(1)) {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use bytemuck::Pod;
-use memmap2::{MmapMut, MmapRaw};
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
 use portable_atomic::{AtomicU16, AtomicU32, AtomicU64, AtomicU128};
 use ptxlab_ptx::Space;
 
@@ -81,6 +81,27 @@ impl Region {
         let backing = Backing::new(usize::try_from(size.checked_add(align)?).ok()?.checked_add(GAP)?)?;
         let host = backing.start().expose_provenance().next_multiple_of(align as usize);
         Some(Self { start: host as u64, size, host, space: Space::Global, _backing: Some(Arc::new(backing)) })
+    }
+
+    /// The same, far from all other memory, so that even a long overrun hits nothing. The gaps take only addresses.
+    pub fn allocate_apart(size: u64, align: u64) -> Option<Self> {
+        let gap = usize::try_from(size).ok()?.clamp(1 << 16, 1 << 26);
+        let map =
+            MmapOptions::new().len(usize::try_from(size + align).ok()? + 2 * gap).no_reserve_swap().map_anon().ok()?;
+        #[cfg(target_os = "linux")]
+        map.advise(if gap < HUGE_PAGE { memmap2::Advice::NoHugePage } else { memmap2::Advice::HugePage }).ok();
+        let backing = Backing::Mapped(map.into());
+        let host = (backing.start().expose_provenance() + gap).next_multiple_of(align as usize);
+        Some(Self { start: host as u64, size, host, space: Space::Global, _backing: Some(Arc::new(backing)) })
+    }
+
+    /// Gives the memory back to the system, but keeps its addresses from being used again.
+    pub fn discard(&self) {
+        #[cfg(unix)]
+        if let Some(Backing::Mapped(map)) = self._backing.as_deref() {
+            // SAFETY: the bytes stay mapped and read as zero, and no reference to them exists.
+            unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
+        }
     }
 
     /// Global memory that the host owns.

@@ -18,9 +18,9 @@ impl Memory {
         }
         // SAFETY: the caller promises it.
         let region = unsafe { Region::borrow(address, size) };
-        allocations
-            .by_address
-            .insert(address, (AllocationInfo { address, size, kind: MemoryKind::Registered }, region));
+        let info = AllocationInfo { address, size, kind: MemoryKind::Registered };
+        self.observer.checker().inspect(|checker| checker.allocated(info, &region));
+        allocations.by_address.insert(address, (info, region));
         allocations.host_visible += 1;
         Ok(())
     }
@@ -29,6 +29,7 @@ impl Memory {
     pub fn unregister(&self, address: u64) -> Result<(), MemoryError> {
         let mut allocations = self.allocations.write().unwrap();
         allocations.remove(address, &[MemoryKind::Registered])?;
+        self.observer.checker().inspect(|checker| checker.freed(address));
         allocations.host_visible -= 1;
         Ok(())
     }

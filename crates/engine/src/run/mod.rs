@@ -8,6 +8,7 @@ pub mod control;
 mod groups;
 mod mask;
 pub mod moves;
+mod observed;
 mod registers;
 pub mod service;
 mod strip;
@@ -18,6 +19,7 @@ use std::sync::Mutex;
 use ptxlab_ptx::Space;
 
 pub use self::mask::{LANES, Mask, WARP};
+pub use self::registers::Registers;
 pub use self::strip::{Outcome, Position, Strip};
 use crate::Memory;
 use crate::code::{Op, Program};

@@ -65,6 +65,8 @@ pub struct Strip {
     pub(super) alone: bool,
     /// Whether it may have changed global memory or read the clock since this was last cleared.
     pub changed_world: bool,
+    /// Its place in the block's observer, if there is one.
+    pub seat: Option<crate::observe::Seat>,
 }
 
 impl Strip {
@@ -102,6 +104,7 @@ impl Strip {
             memory: MemoryView::new(program, shared),
             alone,
             changed_world: false,
+            seat: None,
         };
         strip.run(context);
         strip

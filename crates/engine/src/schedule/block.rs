@@ -45,7 +45,9 @@ impl Block {
                 job.input(context, input, strip, lane)
             })
         };
-        Self { index: [0; 3], strips: (0..count).map(strip).collect(), barriers: Barriers::default(), shared }
+        let mut strips: Vec<_> = (0..count).map(strip).collect();
+        job.observer.iter().for_each(|observer| observer.attach(&mut strips, &shared, context));
+        Self { index: [0; 3], strips, barriers: Barriers::default(), shared }
     }
 
     pub fn start(&mut self, job: &Job, context: &Context, batch: u64) {

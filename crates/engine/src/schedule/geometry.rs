@@ -41,6 +41,7 @@ impl Geometry {
         let side_by_side = (LANES as u32 / stride).clamp(1, grid[0]);
         let worth_batching = threads <= MAX_BATCHED_THREADS
             && side_by_side > 1
+            && usual.probes.all.is_empty()
             && u64::from(grid[0] / side_by_side) * rows >= MIN_BATCHES;
         let (variant, blocks_per_batch) = match () {
             () if grid[0] > Options::NARROW_GRID => (Variant::Wide, 1),

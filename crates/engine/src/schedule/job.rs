@@ -13,6 +13,7 @@ use super::stall::Standstill;
 use super::workspace::Workspace;
 use crate::code::{Input, Program};
 use crate::memory::GRANULE;
+use crate::observe::LaunchObserver;
 use crate::run::Context;
 use crate::{FaultKind, Kernel, Launch, STACK_BYTES, Threads, Waiting};
 
@@ -46,6 +47,7 @@ pub struct Job {
     pub kernel: Kernel,
     pub geometry: Geometry,
     pub dynamic_shared_bytes: u32,
+    pub observer: Option<LaunchObserver>,
     pub workspace: Option<Workspace>,
     pub output: Mutex<Vec<u8>>,
     stack_bytes: u32,
@@ -60,13 +62,17 @@ pub struct Job {
 
 impl Job {
     pub fn new(kernel: &Kernel, launch: &Launch, number: u32, threads: usize) -> Self {
+        let geometry = Geometry::new(kernel, launch);
+        // The gaps between the frames of a checked kernel must not make it overflow.
+        let stretch = if kernel.memory().observer.checker().is_some() { 8 } else { 1 };
         Self {
             kernel: kernel.clone(),
-            geometry: Geometry::new(kernel, launch),
+            geometry,
+            observer: LaunchObserver::new(kernel, kernel.program(geometry.variant), launch),
             dynamic_shared_bytes: launch.dynamic_shared_bytes,
             workspace: launch.cooperative.then(|| Workspace::new(kernel)).flatten(),
             output: Mutex::default(),
-            stack_bytes: launch.stack_bytes.clamp(STACK_BYTES, limits::LOCAL_BYTES as u32),
+            stack_bytes: stretch * launch.stack_bytes.clamp(STACK_BYTES, limits::LOCAL_BYTES as u32),
             params: launch.params.into(),
             number,
             threads: threads as u64,

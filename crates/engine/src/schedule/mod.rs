@@ -19,6 +19,7 @@ use std::sync::Arc;
 use self::job::{End, Job};
 use self::lead::Lead;
 pub use self::pool::Pool;
+use crate::observe::LaunchObserver;
 use crate::{Fault, Kernel, Launch, Watcher};
 
 pub fn launch(
@@ -33,9 +34,17 @@ pub fn launch(
     worker::work(&job, Some(&mut lead));
     lead.wait_for_helpers();
     lead.hand_over_output();
-    match job.take_end() {
-        None => Ok(()),
-        Some(End::Fault(kind, threads)) => Err(Box::new(Fault { kind, kernel: kernel.name().into(), threads })),
+    let fault = |kind, threads| Box::new(Fault { kind, kernel: kernel.name().into(), threads });
+    let mut ending = match job.take_end() {
+        None => None,
+        Some(End::Fault(kind, threads)) => Some(fault(kind, threads)),
         Some(End::Panic(payload)) => resume_unwind(payload),
+    };
+    if let Some(LaunchObserver::Check(check)) = &job.observer {
+        if let Some((block, strip, deferred)) = check.take_deferred() {
+            ending = Some(fault(deferred.0, report::threads(&job, block, [(strip, deferred.1)])));
+        }
+        check.finish(ending.as_deref());
     }
+    ending.map_or(Ok(()), Err)
 }

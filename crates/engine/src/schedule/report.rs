@@ -13,7 +13,7 @@ pub fn whole_block(job: &Job, block: &Block, runnable: Waiting) -> Vec<Threads> 
     let positions = block.strips.iter().map(|strip| strip.positions(&context, runnable));
     threads(
         job,
-        block,
+        block.index,
         positions
             .enumerate()
             .flat_map(|(strip, positions)| positions.into_iter().map(move |position| (strip, position))),
@@ -21,7 +21,7 @@ pub fn whole_block(job: &Job, block: &Block, runnable: Waiting) -> Vec<Threads> 
 }
 
 /// Describes lanes, given with their strips. Of blocks that run side by side, only the first to have any is shown.
-pub fn threads(job: &Job, block: &Block, positions: impl IntoIterator<Item = (usize, Position)>) -> Vec<Threads> {
+pub fn threads(job: &Job, block: [u32; 3], positions: impl IntoIterator<Item = (usize, Position)>) -> Vec<Threads> {
     let (geometry, program, ptx) = (&job.geometry, job.program(), job.kernel.ptx());
     let mut places = BTreeMap::new();
     for (strip, Position { pc, lanes, waiting }) in positions {
@@ -37,10 +37,11 @@ pub fn threads(job: &Job, block: &Block, positions: impl IntoIterator<Item = (us
         let chain = std::iter::successors(Some(origin), |inner| inner.inlined_at.map(|call| origins[call]));
         let position = origin.loc.map(|loc| loc.position).filter(|position| position.line > 0);
         Threads {
-            block: [block.index[0] + sibling, block.index[1], block.index[2]],
+            block: [block[0] + sibling, block[1], block[2]],
             first: [0, 1, 2].map(|axis| geometry.coordinate(first, axis)),
             count,
             waiting,
+            origin: program.origins[pc],
             location: chain.map(|origin| ptx.source.locate(origin.span)).collect(),
             source: position.and_then(|position| Some((ptx.files.get(&position.file)?.clone(), position.line))),
         }

@@ -40,6 +40,8 @@ pub fn work(job: &Job, lead: Option<&mut Lead>) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(|| worker.run())) {
         job.end(End::Panic(payload));
     }
+    // Observers hand over their results as their blocks go.
+    drop(worker);
     job.leave(is_helper);
 }
 
@@ -109,7 +111,7 @@ impl Worker<'_, '_> {
             }
             Pause::Faulted(strip, fault) => {
                 let (kind, position) = *fault;
-                self.job.end(End::Fault(kind, report::threads(self.job, block, [(strip, position)])));
+                self.job.end(End::Fault(kind, report::threads(self.job, block.index, [(strip, position)])));
             }
         }
         Some(Polling::Never)

@@ -13,7 +13,7 @@ impl Workspace {
     /// Without the memory, a grid that synchronises traps, as in a launch that is not cooperative.
     pub fn new(kernel: &Kernel) -> Option<Self> {
         let address = kernel.memory().allocate(BYTES.into(), MemoryKind::Device).ok()?;
-        kernel.memory().write(address, &BYTES.to_le_bytes()).ok()?;
+        kernel.memory().write(address, &u64::from(BYTES).to_le_bytes()).ok()?;
         Some(Self { kernel: kernel.clone(), address })
     }
 }

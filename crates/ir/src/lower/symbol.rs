@@ -129,7 +129,10 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         self.program.check_limit(variable.span, self.frame.size, limits::LOCAL_BYTES, "bytes of local memory")?;
         let address = self.frame.base + offset;
         // Parameters are copied in whole words.
-        self.declare_local(address, self.b.word(variable.size().next_multiple_of(if variable.space == Space::Param { 4 } else { 1 }) as u32));
+        self.declare_local(
+            address,
+            self.b.word(variable.size().next_multiple_of(if variable.space == Space::Param { 4 } else { 1 }) as u32),
+        );
         Ok(Placed { space: Space::Local, address, element_size: element_size(variable) })
     }
 

@@ -111,7 +111,12 @@ impl Observed {
             return placed.address;
         }
         let (address, size) = (self.shared_end().next_multiple_of(variable.align.max(16)), variable.size() as u32);
-        self.shared_variables.push(SharedVariable { name: variable.name.clone(), address, size, declared_at: variable.span });
+        self.shared_variables.push(SharedVariable {
+            name: variable.name.clone(),
+            address,
+            size,
+            declared_at: variable.span,
+        });
         address
     }
 

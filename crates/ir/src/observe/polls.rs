@@ -19,14 +19,16 @@ pub fn loads(function: &Function) -> Vec<Origin> {
         let results = data.insts.iter().flat_map(|&inst| &function.insts[inst].results);
         data.params.iter().chain(results).for_each(|&value| defined_at[value] = position);
     }
-    let targets = |position: usize| function.blocks[function.order[position]].edges.iter().map(|edge| positions[edge.target]);
+    let targets =
+        |position: usize| function.blocks[function.order[position]].edges.iter().map(|edge| positions[edge.target]);
 
     let mut polling = Vec::new();
     for end in 0..function.order.len() {
         let Some(start) = targets(end).filter(|&start| start <= end).min() else { continue };
         let inside = start..=end;
         let exits = inside.clone().filter(|&position| targets(position).any(|target| !inside.contains(&target)));
-        let mut stack: Vec<_> = exits.filter_map(|position| function.blocks[function.order[position]].ending.selector()).collect();
+        let mut stack: Vec<_> =
+            exits.filter_map(|position| function.blocks[function.order[position]].ending.selector()).collect();
         let mut seen = EntitySet::new();
         while let Some(value) = stack.pop() {
             match function.def(value) {
@@ -44,5 +46,9 @@ pub fn loads(function: &Function) -> Vec<Origin> {
         (access.offset, access.index_offset, Address::split(&inst.args).0.operands()[1..].to_vec())
     };
     let polled: rustc_hash::FxHashSet<_> = polling.into_iter().map(place).collect();
-    function.body().filter(|inst| is_volatile_load(inst) && polled.contains(&place(inst))).map(|inst| inst.origin).collect()
+    function
+        .body()
+        .filter(|inst| is_volatile_load(inst) && polled.contains(&place(inst)))
+        .map(|inst| inst.origin)
+        .collect()
 }

@@ -133,7 +133,8 @@ impl Pass<'_> {
         let shadow = match op {
             Op::Prim(prim) => {
                 // Masks and shift counts must be known as constants here, before the passes fold them.
-                let constants = [0, 1, 2].map(|index| args.get(index).map_or(Some(0), |&arg| self.function.as_constant(arg)));
+                let constants =
+                    [0, 1, 2].map(|index| args.get(index).map_or(Some(0), |&arg| self.function.as_constant(arg)));
                 if let [Some(a), Some(b), Some(c)] = constants {
                     let folded = self.function.constant(prim.signature().1, prim.eval([a, b, c]));
                     return self.function.alias(results[0], folded);

@@ -31,7 +31,9 @@ pub fn bases(function: &Function, mut bases: Vec<StoreBase>) -> Option<Vec<Store
             Def::Alias(other) => stack.push(other),
             Def::Result(inst) => match (function.insts[inst].op, &function.insts[inst].args[..]) {
                 (Op::Param(offset), _) => bases.push(StoreBase::Param(offset)),
-                (Op::Prim(Select64), [_, args @ ..]) | (Op::Prim(Add64 | Sub64 | And64 | Or64), args) => stack.extend(args),
+                (Op::Prim(Select64), [_, args @ ..]) | (Op::Prim(Add64 | Sub64 | And64 | Or64), args) => {
+                    stack.extend(args)
+                }
                 // These make offsets.
                 (Op::Prim(Mul64 | Shl64 | ZeroExtend | SignExtend | MulWideU | MulWideS), _) => {}
                 _ => return None,

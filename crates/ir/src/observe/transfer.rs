@@ -24,7 +24,9 @@ impl Pass<'_> {
         let (first, second) = (self.shadows[a].clone(), self.shadows[b].clone());
         match prim {
             Add32 | Add64 | Or32 | Or64 | Xor32 | Xor64 if apart => self.join(first, second),
-            Add32 | Add64 | Sub32 | Sub64 | Mul32 | Mul64 if matches!(first, Shadow::Is(_)) || matches!(second, Shadow::Is(_)) => {
+            Add32 | Add64 | Sub32 | Sub64 | Mul32 | Mul64
+                if matches!(first, Shadow::Is(_)) || matches!(second, Shadow::Is(_)) =>
+            {
                 let shadows = [self.settle(first), self.settle(second)];
                 Shadow::Is(self.prim(UnsetCarry, &shadows))
             }
@@ -154,7 +156,8 @@ impl Pass<'_> {
             let bits = self.bounds.of(self.function, other).bits;
             let takes_whole_bytes =
                 self.function.as_constant(other).is_some() && bytes_where(bits, |byte| byte != 0 && byte != 0xff) == 0;
-            shadow = self.keep(shadow, bytes_where(bits, |byte| byte != 0), if takes_whole_bytes { 0 } else { COMPUTED });
+            shadow =
+                self.keep(shadow, bytes_where(bits, |byte| byte != 0), if takes_whole_bytes { 0 } else { COMPUTED });
         }
         if matches!(shadow, Shadow::Set) || ty != Type::Pred && self.function.as_constant(other).is_some() {
             return shadow;

@@ -3,8 +3,8 @@
 //! Values of 8 and 16 bits live in the low bits of a 32-bit value, whose other bits mean nothing.
 
 use super::declare::{self, or_else, primitives, truth};
-use super::{Primitive, Rounding, Signs, SmallFloat, Truth, Visitor, approx, bits, cast, rounding, small_float};
 use super::unset;
+use super::{Primitive, Rounding, Signs, SmallFloat, Truth, Visitor, approx, bits, cast, rounding, small_float};
 use crate::Type;
 
 primitives! {

@@ -12,7 +12,7 @@ use super::shortcut::Shortcut;
 use crate::code::{MemoryOp, Program};
 use crate::memory::Region;
 use crate::run::{Context, Mask};
-use crate::{AccessKind, AllocationInfo, BadAccess, MemoryKind};
+use crate::{AllocationInfo, BadAccess, MemoryKind};
 
 pub struct MemoryView {
     /// For each site, the region that it used last.
@@ -54,13 +54,8 @@ impl MemoryView {
     /// Gets the site of `op` ready for the bytes from `address` to `end`, if it may go there. They may still not fit.
     pub(super) fn approach(&mut self, op: &MemoryOp, address: u64, end: u64, context: &Context) {
         let space = address_space::space_of(address);
-        let reads = op.kind == AccessKind::Read;
-        let allowed = match (op.access.space, space) {
-            (None, Space::Local) => context.program.facts.local_escapes && op.kind != AccessKind::Atomic,
-            // Constants and parameters have global addresses too.
-            (None | Some(Space::Global), Space::Const | Space::Param) => reads,
-            (named, _) => named.is_none_or(|named| named == space),
-        };
+        let is_hidden = space == Space::Local && op.access.space.is_none() && !context.program.facts.local_escapes;
+        let allowed = op.may_go_to(space) && !is_hidden;
         let site = &mut self.sites[op.site as usize];
         if !allowed || site.holds(address) {
             return;
