@@ -51,6 +51,11 @@ fn build(out: &Path) -> Vec<u8> {
     cargo.args(["--config", &format!("profile.{profile}.panic='unwind'")]);
     // Clients close the library after probing for it, and may define functions with the names of ours.
     cargo.args(["--", "--cfg=libcuda", "-Clink-arg=-Wl,-z,nodelete,-Bsymbolic-functions"]);
+    // Of the usual linkers, only lld takes a version script beside rustc's own. Rust's toolchains come with it.
+    let sysroot = Command::new(variable("RUSTC")).arg("--print=sysroot").output().expect("cannot start rustc").stdout;
+    let lld = format!("{}/lib/rustlib/{}/bin/gcc-ld", String::from_utf8_lossy(&sysroot).trim(), variable("HOST"));
+    let script = format!("--version-script={}/src/cuda/runtime/versions.map", variable("CARGO_MANIFEST_DIR"));
+    cargo.args([&format!("-B{lld}"), "-fuse-ld=lld", "-Xlinker", &script].map(|arg| format!("-Clink-arg={arg}")));
     let status = cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").status().expect("cannot start cargo");
     assert!(status.success(), "building libcuda.so failed");
     fs::read(nested.join(target).join(folder).join("libptxlab.so")).expect("cannot read the library just built")

@@ -1,6 +1,6 @@
 //! The pointers that C callers pass.
 //!
-//! Only a caller of an entry point can make these types, and CUDA's contract obliges it to pass null or a pointer that
+//! These types hold only what a caller of an entry point has passed, and CUDA's contract obliges it to pass null or a pointer that
 //! is valid for what the function's documentation says. That is the one assumption here. Null is always an error.
 
 #![allow(unsafe_code, reason = "reads and writes the caller's memory")]
@@ -21,6 +21,18 @@ pub struct In<T>(*const T);
 pub struct Out<T>(*mut T);
 
 impl<T: Copy> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
+    /// For a pointer that the caller gave us earlier, or as a number.
+    pub fn at_address(address: u64) -> Self {
+        Self(address as *const T)
+    }
+
+    /// The first `count` elements. With none, it may be null.
+    pub fn list(self, count: usize) -> Result<Vec<T>> {
+        (0..count).map(|index| self.get(index)).collect()
+    }
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -56,6 +68,22 @@ impl In<u8> {
 }
 
 impl<T: Copy> Out<T> {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
+    /// For a pointer that the caller gave us earlier, or as a number.
+    pub fn at_address(address: u64) -> Self {
+        Self(address as *mut T)
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    /// Fills an array.
+    pub fn set_all(self, values: impl IntoIterator<Item = T>) -> Result {
+        values.into_iter().enumerate().try_for_each(|(index, value)| self.at(index).set(value))
+    }
+
     pub fn address(self) -> u64 {
         self.0 as u64
     }
@@ -100,6 +128,13 @@ impl Out<u8> {
         ensure(!self.0.is_null() && len <= isize::MAX as usize, Code::InvalidValue)?;
         // SAFETY: the module's assumption.
         Ok(unsafe { slice::from_raw_parts_mut(self.0, len) })
+    }
+
+    /// Copies bytes, which may overlap. Neither pointer is null.
+    pub fn move_from(self, from: In<u8>, len: usize) {
+        assert!(!self.is_null() && !from.is_null());
+        // SAFETY: the module's assumption.
+        unsafe { self.0.copy_from(from.0, len) }
     }
 
     /// Writes as much of `text` as fits with its NUL, and gives that length.

@@ -2,12 +2,19 @@
 
 use crate::{Error, FaultKind, MemoryError, PtxErrorKind, StopReason};
 
-/// The `CUresult` values that we return.
+/// The `CUresult` values that we return. `cudaError_t` has the same numbers, and adds those from 9 to 98.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     InvalidValue = 1,
     OutOfMemory = 2,
     NotInitialized = 3,
+    InvalidConfiguration = 9,
+    InvalidPitchValue = 12,
+    InvalidSymbol = 13,
+    InvalidMemcpyDirection = 21,
+    MissingConfiguration = 52,
+    InvalidDeviceFunction = 98,
+    NoDevice = 100,
     InvalidDevice = 101,
     InvalidImage = 200,
     InvalidContext = 201,
@@ -15,20 +22,37 @@ pub enum Code {
     UnsupportedLimit = 215,
     InvalidPtx = 218,
     FileNotFound = 301,
+    OperatingSystem = 304,
     InvalidHandle = 400,
+    IllegalState = 401,
     NotFound = 500,
     NotReady = 600,
     IllegalAddress = 700,
     LaunchOutOfResources = 701,
     LaunchTimeout = 702,
+    PeerAccessAlreadyEnabled = 704,
+    PeerAccessNotEnabled = 705,
     ContextIsDestroyed = 709,
     Assert = 710,
+    HostMemoryAlreadyRegistered = 712,
+    HostMemoryNotRegistered = 713,
     HardwareStackError = 714,
     IllegalInstruction = 715,
     MisalignedAddress = 716,
     InvalidPc = 718,
     LaunchFailed = 719,
+    CooperativeLaunchTooLarge = 720,
     NotSupported = 801,
+    CaptureUnsupported = 900,
+    CaptureInvalidated = 901,
+    CaptureMerge = 902,
+    CaptureUnmatched = 903,
+    CaptureUnjoined = 904,
+    CaptureIsolation = 905,
+    CaptureImplicit = 906,
+    CapturedEvent = 907,
+    CaptureWrongThread = 908,
+    GraphExecUpdateFailure = 910,
     Unknown = 999,
 }
 
@@ -52,6 +76,13 @@ pub fn ensure(condition: bool, code: Code) -> Result {
 impl Failure {
     pub fn unsupported(what: &str) -> Self {
         Self::Lack(Code::NotSupported, format!("{what} is not supported"))
+    }
+
+    /// The same failure with another code in place of `from`.
+    pub fn recode(mut self, from: Code, to: Code) -> Self {
+        let (Self::Quiet(code) | Self::Mistake(code, _) | Self::Lack(code, _)) = &mut self;
+        *code = if *code == from { to } else { *code };
+        self
     }
 
     pub fn code(&self) -> Code {

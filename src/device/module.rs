@@ -21,12 +21,11 @@ struct Loaded {
 
 impl Module {
     pub(super) fn load(device: &Device, name: &str, text: &[u8]) -> Result<Self> {
-        Self::link(device, &[(name, text)])
+        Self::of(device, Arc::new(ptx::Module::parse(name, text)?))
     }
 
-    /// Each input is a name and PTX text. Only the CPU takes more than one.
-    pub(crate) fn link(device: &Device, inputs: &[(&str, &[u8])]) -> Result<Self> {
-        let ptx = Arc::new(ptx::Module::link(inputs)?);
+    /// Only the CPU takes a module that was linked from several.
+    pub(crate) fn of(device: &Device, ptx: Arc<ptx::Module>) -> Result<Self> {
         let code = device.0.clone().load(ptx.clone())?;
         Ok(Self(Arc::new(Loaded { ptx, code, device: device.clone() })))
     }

@@ -9,6 +9,7 @@ pub mod cubin;
 mod error;
 pub mod fatbin;
 pub mod occupancy;
+pub mod runnable;
 pub mod sass;
 
 pub use architecture::{Architecture, CodeKind};

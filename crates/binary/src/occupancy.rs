@@ -50,26 +50,45 @@ pub struct Occupancy {
     pub limits: Vec<Limit>,
 }
 
+/// What a multiprocessor has room for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Multiprocessor {
+    /// Warps.
+    pub warps: u32,
+    /// Blocks.
+    pub blocks: u32,
+    /// Shared memory, with what the system reserves.
+    pub shared_bytes: u32,
+}
+
+impl Multiprocessor {
+    /// That of architecture `sm`, if we know it.
+    pub fn of(sm: u32) -> Option<Self> {
+        let (warps, blocks, shared_kib) = match sm {
+            50 | 53 | 60 | 62 => (64, 32, 64),
+            52 | 61 | 70 | 72 => (64, 32, 96),
+            75 => (32, 16, 64),
+            80 => (64, 32, 164),
+            86 | 88 => (48, 16, 100),
+            87 => (48, 16, 164),
+            89 | 120 | 121 => (48, 24, 100),
+            90 | 100 | 103 => (64, 32, 228),
+            101 | 110 => (48, 24, 228),
+            _ => return None,
+        };
+        Some(Self { warps, blocks, shared_bytes: shared_kib * 1024 })
+    }
+}
+
 /// The occupancy of `block` on architecture `sm`, unless we do not know that architecture.
 pub fn occupancy(sm: u32, block: Block) -> Option<Occupancy> {
-    let (max_warps, max_blocks, shared_kib) = match sm {
-        50 | 53 | 60 | 62 => (64, 32, 64),
-        52 | 61 | 70 | 72 => (64, 32, 96),
-        75 => (32, 16, 64),
-        80 => (64, 32, 164),
-        86 | 88 => (48, 16, 100),
-        87 => (48, 16, 164),
-        89 | 120 | 121 => (48, 24, 100),
-        90 | 100 | 103 => (64, 32, 228),
-        101 | 110 => (48, 24, 228),
-        _ => return None,
-    };
+    let Multiprocessor { warps: max_warps, blocks: max_blocks, shared_bytes } = Multiprocessor::of(sm)?;
     let warps = block.threads.div_ceil(WARP_SIZE).max(1);
     let barriers = if max_blocks == 32 { 2 * max_blocks } else { max_blocks };
     let allowed = [
         (Limit::Warps, Some(if block.threads > MAX_BLOCK_SIZE { 0 } else { max_warps / warps })),
         (Limit::Registers, blocks_by_registers(sm, block.registers, warps)),
-        (Limit::Shared, blocks_by_shared(sm, block.shared_bytes, shared_kib * 1024)),
+        (Limit::Shared, blocks_by_shared(sm, block.shared_bytes, shared_bytes.into())),
         (Limit::Blocks, Some(max_blocks)),
         (Limit::Barriers, barriers.checked_div(block.barriers).filter(|_| sm >= 90)),
     ];

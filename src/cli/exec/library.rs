@@ -11,8 +11,8 @@ use tempfile::TempDir;
 use crate::cli::replacement::Replacement;
 
 static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcuda.so"));
-const FILE: &str = "libcuda.so.1";
-const LINKS: [&str; 1] = ["libcuda.so"];
+pub const FILE: &str = "libcuda.so.1";
+const LINKS: [&str; 4] = ["libcuda.so", "libcudart.so", "libcudart.so.12", "libcudart.so.13"];
 
 pub enum Folder {
     /// Named after the library's contents, and shared by all runs.
@@ -24,11 +24,14 @@ pub enum Folder {
 impl Folder {
     pub fn prepare() -> Result<Self> {
         ensure!(!LIBRARY.is_empty(), "this ptxlab was built with PTXLAB_CHECK_ONLY set, so it has no library");
-        if let Some(folder) = cache().filter(|folder| is_complete(folder) || unpack(folder).is_ok()) {
+        if let Some(folder) =
+            cache().filter(|folder| is_listable(folder)).filter(|folder| is_complete(folder) || unpack(folder).is_ok())
+        {
             return Ok(Self::Cached(folder));
         }
         let temporary = TempDir::with_prefix("ptxlab-").and_then(|folder| unpack(folder.path()).map(|()| folder));
-        temporary.map(Self::Temporary).context("cannot unpack libcuda.so.1; set XDG_CACHE_HOME to a writable folder")
+        let usable = temporary.ok().filter(|folder| is_listable(folder.path())).map(Self::Temporary);
+        usable.context("cannot unpack libcuda.so.1; set XDG_CACHE_HOME to a writable folder without spaces or colons")
     }
 
     pub fn path(&self) -> &Path {
@@ -42,6 +45,11 @@ impl Folder {
 fn cache() -> Option<PathBuf> {
     let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("ptxlab").join(env!("LIBCUDA_HASH")))
+}
+
+/// The loader's lists have no way to quote their separators.
+fn is_listable(folder: &Path) -> bool {
+    !folder.to_string_lossy().contains([' ', ':', ';'])
 }
 
 fn is_complete(folder: &Path) -> bool {

@@ -1,6 +1,8 @@
 //! `ptxlab exec`: runs a command with our `libcuda.so.1`.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod environment;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod library;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod supervise;
@@ -12,16 +14,25 @@ use super::launching::Launching;
 
 const EXAMPLES: &str = "\
 Examples:
-  ptxlab exec -- python3 my_script.py
+  ptxlab exec -- ctest --test-dir build
+  ptxlab exec --arch sm_80 --devices 2 -- pytest
   ptxlab exec --timeout 60 -- cargo test
 
 The exit status is the command's. A 0 becomes 1 if the command needed something that ptxlab lacks,
 or if a kernel timed out or deadlocked.";
 
-/// Run a CUDA program on the CPU, by giving it ptxlab's libcuda.so.1
+/// Run a CUDA program on the CPU, by giving it ptxlab's libcuda and libcudart
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Exec {
+    /// The GPU that the program sees: a T4, A100, A10, L4 or H100
+    #[arg(long, default_value = "sm_90", value_parser = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90"])]
+    arch: String,
+
+    /// How many of them
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16))]
+    devices: u32,
+
     #[command(flatten)]
     launching: Launching,
 
@@ -33,7 +44,7 @@ pub struct Exec {
 impl Exec {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        supervise::run(&self.command, self.launching)
+        supervise::run(self)
     }
 
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

@@ -3,35 +3,36 @@
 #![allow(unsafe_code, reason = "sends signals")]
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode, ExitStatus};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use libc::{SIGCHLD, SIGINT, SIGTERM, c_int, pid_t};
-use ptxlab::exec::Settings;
+use ptxlab::exec::{Model, Settings};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use tempfile::NamedTempFile;
 
 use super::library::Folder;
+use super::{Exec, environment};
 use crate::cli::launching::Launching;
 
 /// A SIGINT that was sent to our whole process group has reached the command too. It gets this long to end first.
 const HEAD_START: Duration = Duration::from_millis(100);
 
-pub fn run(command: &[OsString], Launching { threads, timeout }: Launching) -> Result<ExitCode> {
+pub fn run(exec: Exec) -> Result<ExitCode> {
+    let Exec { arch, devices, launching: Launching { threads, timeout }, command } = exec;
+    let model = Model::named(&arch).context("unknown architecture")?;
     // A wrong PTXLAB_SIMD is our error, not the command's.
     ptxlab::Device::cpu()?;
     let library = Folder::prepare()?;
     let findings = NamedTempFile::with_prefix("ptxlab-").context("cannot create a temporary file")?;
-    let settings = Settings { threads, timeout, findings: Some(findings.path().to_owned()) };
+    let settings = Settings { model, devices, threads, timeout, findings: Some(findings.path().to_owned()) };
 
     let mut child = Command::new(&command[0]);
-    child.args(&command[1..]).envs(settings.to_environment()).env("LD_LIBRARY_PATH", search_path(library.path())?);
+    child.args(&command[1..]).envs(settings.to_environment()).envs(environment::variables(library.path()));
     let status = wait(child).with_context(|| format!("cannot run {:?}", command[0]))?;
 
     let findings = fs::read_to_string(findings.path()).unwrap_or_default();
@@ -41,13 +42,6 @@ pub fn run(command: &[OsString], Launching { threads, timeout }: Launching) -> R
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8))
-}
-
-fn search_path(first: &Path) -> Result<OsString> {
-    // An empty entry would stand for the working folder.
-    let inherited = env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
-    let folders = [PathBuf::from(first)].into_iter().chain(inherited.iter().flat_map(env::split_paths));
-    env::join_paths(folders).with_context(|| format!("cannot put {first:?} on LD_LIBRARY_PATH; set XDG_CACHE_HOME"))
 }
 
 fn wait(mut command: Command) -> Result<ExitStatus> {

@@ -1,64 +1,72 @@
 //! Contexts, and each thread's stack of them.
 
-use std::cell::{Cell, RefCell};
-use std::mem::ManuallyDrop;
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::objects::Objects;
 use super::stream::PRIORITIES;
-use super::{Driver, Handle, device, driver, healthy, working};
+use super::{Driver, Handle, capture, device, driver, healthy, working};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Failure, Result, ensure};
+use crate::cuda::thread_stack::ThreadStack;
 
 const ALL_FLAGS: u32 = 0xff;
 const MAP_HOST: u32 = 0x08;
-/// By `CUlimit`. A program reads back what it set; the engine has limits of its own.
+/// By `CUlimit`. Only the stack and the heap have an effect.
 const DEFAULT_LIMITS: [Option<usize>; 7] =
     [Some(1024), Some(8_650_752), Some(8 << 20), None, Some(2048), Some(64), Some(0)];
 
 pub struct Context {
+    pub device: i32,
     flags: u32,
     limits: [Option<usize>; 7],
     cache_config: u32,
+    peers: BTreeSet<Handle>,
 }
 
 impl Context {
-    fn new(flags: u32) -> Self {
-        Self { flags, limits: DEFAULT_LIMITS, cache_config: 0 }
+    fn new(device: i32, flags: u32) -> Self {
+        Self { device, flags, limits: DEFAULT_LIMITS, cache_config: 0, peers: BTreeSet::new() }
     }
 }
 
-// Neither has a destructor, because programs call us from theirs, which run later.
+/// What a device's primary context keeps while it is inactive.
+#[derive(Clone, Copy, Default)]
+pub struct Primary {
+    retains: usize,
+    flags: u32,
+    /// Whether one of the retains is our own, for the Runtime API or a library.
+    adopted: bool,
+}
+
 thread_local! {
-    static CURRENT: Cell<Handle> = const { Cell::new(Handle::NULL) };
-    static BENEATH: ManuallyDrop<RefCell<Vec<Handle>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static STACK: ThreadStack<Handle> = const { ThreadStack::new() };
+}
+
+/// The calling thread's context, or null.
+pub fn current_handle() -> Handle {
+    STACK.with(ThreadStack::top).unwrap_or(Handle::NULL)
 }
 
 fn push_handle(context: Handle) {
-    let covered = CURRENT.replace(context);
-    if covered != Handle::NULL {
-        BENEATH.with(|stack| stack.borrow_mut().push(covered));
-    }
+    STACK.with(|stack| stack.push(context));
 }
 
 fn pop_handle() -> Handle {
-    let uncovered = BENEATH.with(|stack| {
-        let top = stack.borrow_mut().pop();
-        stack.borrow_mut().shrink_to_fit();
-        top
-    });
-    CURRENT.replace(uncovered.unwrap_or(Handle::NULL))
+    STACK.with(ThreadStack::pop).unwrap_or(Handle::NULL)
 }
 
 /// Checks that a context is alive. Null stands for the current one.
 pub fn resolve(context: Handle) -> Result<Handle> {
     with(context, |_| Ok(()))?;
-    Ok(if context == Handle::NULL { CURRENT.get() } else { context })
+    Ok(if context == Handle::NULL { current_handle() } else { context })
 }
 
 fn with<T>(context: Handle, action: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
     let mut objects = driver()?.objects();
-    let context = if context == Handle::NULL { CURRENT.get() } else { context };
+    let context = if context == Handle::NULL { current_handle() } else { context };
     ensure(context != Handle::NULL, Code::InvalidContext)?;
-    let was_alive = context == CURRENT.get() || context == Handle::PRIMARY;
+    let was_alive = context == current_handle() || context.primary_of().is_some();
     let missing = if was_alive { Code::ContextIsDestroyed } else { Code::InvalidContext };
     action(objects.contexts.get_mut(&context).ok_or(missing)?)
 }
@@ -66,24 +74,47 @@ fn with<T>(context: Handle, action: impl FnOnce(&mut Context) -> Result<T>) -> R
 fn tear_down(driver: &Driver, context: Handle) -> Result {
     // A context can be destroyed after a fault.
     _ = driver.synchronize();
-    let addresses = driver.objects().remove_context(context);
-    Ok(addresses.into_iter().try_for_each(|address| driver.cpu.memory().free(address))?)
+    let allocations = driver.objects().remove_context(context);
+    Ok(allocations.into_iter().try_for_each(|allocation| allocation.release(driver.cpu.memory()))?)
+}
+
+fn activate(objects: &mut Objects, device: i32) -> &mut Primary {
+    let primary = &mut objects.devices[device as usize].primary;
+    objects.contexts.entry(Handle::primary(device)).or_insert_with(|| Context::new(device, primary.flags | MAP_HOST));
+    primary
 }
 
 pub fn retain_primary(context: Out<Handle>, device: i32) -> Result {
     device::check(device)?;
     let mut objects = healthy()?.objects();
-    context.set(Handle::PRIMARY)?;
-    let flags = objects.primary_flags | MAP_HOST;
-    objects.contexts.entry(Handle::PRIMARY).or_insert_with(|| Context::new(flags));
-    objects.primary_retains += 1;
+    context.set(Handle::primary(device))?;
+    activate(&mut objects, device).retains += 1;
     Ok(())
+}
+
+/// The primary context, active, and retained once for all our own uses.
+pub fn adopt_primary(device: i32) -> Result<Handle> {
+    let mut objects = device::check(device)?.objects();
+    let primary = activate(&mut objects, device);
+    primary.retains += usize::from(!primary.adopted);
+    primary.adopted = true;
+    Ok(Handle::primary(device))
+}
+
+/// The current context if it is on `device`, and otherwise the primary one.
+pub fn on_device(device: i32) -> Result<Handle> {
+    if device_number(Handle::NULL).is_ok_and(|own| own == device) {
+        Ok(current_handle())
+    } else {
+        adopt_primary(device)
+    }
 }
 
 pub fn release_primary(device: i32) -> Result {
     let mut objects = device::check(device)?.objects();
-    objects.primary_retains = objects.primary_retains.checked_sub(1).ok_or(Code::InvalidContext)?;
-    if objects.primary_retains > 0 {
+    let retains = &mut objects.devices[device as usize].primary.retains;
+    *retains = retains.checked_sub(1).ok_or(Code::InvalidContext)?;
+    if *retains > 0 {
         return Ok(());
     }
     drop(objects);
@@ -92,22 +123,22 @@ pub fn release_primary(device: i32) -> Result {
 
 pub fn reset_primary(device: i32) -> Result {
     let driver = device::check(device)?;
-    driver.objects().primary_flags = 0;
-    tear_down(driver, Handle::PRIMARY)
+    driver.objects().devices[device as usize].primary.flags = 0;
+    tear_down(driver, Handle::primary(device))
 }
 
 pub fn set_primary_flags(device: i32, flags: u32) -> Result {
     let mut objects = device::check(device)?.objects();
     ensure(flags <= ALL_FLAGS, Code::InvalidValue)?;
-    objects.primary_flags = flags;
-    objects.contexts.entry(Handle::PRIMARY).and_modify(|context| context.flags = flags | MAP_HOST);
+    objects.devices[device as usize].primary.flags = flags;
+    objects.contexts.entry(Handle::primary(device)).and_modify(|context| context.flags = flags | MAP_HOST);
     Ok(())
 }
 
 pub fn primary_state(device: i32, flags: Out<u32>, active: Out<i32>) -> Result {
     let objects = device::check(device)?.objects();
-    flags.set(objects.primary_flags)?;
-    active.set(objects.contexts.contains_key(&Handle::PRIMARY).into())
+    flags.set(objects.devices[device as usize].primary.flags)?;
+    active.set(objects.contexts.contains_key(&Handle::primary(device)).into())
 }
 
 pub fn create(context: Out<Handle>, flags: u32, device: i32) -> Result {
@@ -115,7 +146,7 @@ pub fn create(context: Out<Handle>, flags: u32, device: i32) -> Result {
     ensure(flags <= ALL_FLAGS, Code::InvalidValue)?;
     context.set_with(|| {
         let handle = Handle::unused();
-        healthy()?.objects().contexts.insert(handle, Context::new(flags));
+        healthy()?.objects().contexts.insert(handle, Context::new(device, flags));
         push_handle(handle);
         Ok(handle)
     })
@@ -148,9 +179,9 @@ pub fn create_with_params(context: Out<Handle>, params: In<CreateParams>, flags:
 pub fn destroy(context: Handle) -> Result {
     let driver = driver()?;
     ensure(context != Handle::NULL, Code::InvalidValue)?;
-    ensure(context != Handle::PRIMARY, Code::InvalidContext)?;
+    ensure(context.primary_of().is_none(), Code::InvalidContext)?;
     tear_down(driver, resolve(context)?)?;
-    if CURRENT.get() == context {
+    if current_handle() == context {
         pop_handle();
     }
     Ok(())
@@ -158,7 +189,7 @@ pub fn destroy(context: Handle) -> Result {
 
 /// The primary context can be made current while it is inactive.
 fn check_handle(context: Handle) -> Result {
-    if context == Handle::PRIMARY { driver().map(drop) } else { resolve(context).map(drop) }
+    context.primary_of().map_or_else(|| resolve(context).map(drop), |device| device::check(device).map(drop))
 }
 
 pub fn push(context: Handle) -> Result {
@@ -169,7 +200,7 @@ pub fn push(context: Handle) -> Result {
 
 pub fn pop(context: Out<Handle>) -> Result {
     driver()?;
-    ensure(CURRENT.get() != Handle::NULL, Code::InvalidContext)?;
+    ensure(current_handle() != Handle::NULL, Code::InvalidContext)?;
     context.set_optional(pop_handle());
     Ok(())
 }
@@ -178,12 +209,12 @@ pub fn set_current(context: Handle) -> Result {
     if context == Handle::NULL {
         return driver().map(|_| _ = pop_handle());
     }
-    check_handle(context).map(|()| CURRENT.set(context))
+    check_handle(context).map(|()| STACK.with(|stack| stack.replace_top(context)))
 }
 
 pub fn current(context: Out<Handle>) -> Result {
     driver()?;
-    context.set(CURRENT.get())
+    context.set(current_handle())
 }
 
 pub fn current_device(device: Out<i32>) -> Result {
@@ -191,7 +222,11 @@ pub fn current_device(device: Out<i32>) -> Result {
 }
 
 pub fn device_of(device: Out<i32>, context: Handle) -> Result {
-    with(context, |_| device.set(0))
+    device.set(device_number(context)?)
+}
+
+pub fn device_number(context: Handle) -> Result<i32> {
+    with(context, |context| Ok(context.device))
 }
 
 pub fn synchronize_current() -> Result {
@@ -200,6 +235,7 @@ pub fn synchronize_current() -> Result {
 
 pub fn synchronize(context: Handle) -> Result {
     resolve(context)?;
+    capture::refuse_device_wait()?;
     driver()?.synchronize()
 }
 
@@ -231,7 +267,17 @@ pub fn limit(value: Out<usize>, limit: u32) -> Result {
 }
 
 pub fn set_limit(limit: u32, value: usize) -> Result {
+    const STACK: u32 = 0;
+    const HEAP: u32 = 2;
+    const LARGEST_STACK: usize = 512 << 10;
+    let cpu = &driver()?.cpu;
     with_limit(limit, |current| {
+        match limit {
+            STACK if value > LARGEST_STACK => return Err(Code::InvalidValue.into()),
+            STACK => cpu.scheduler.stack_bytes.store(value as u32, Relaxed),
+            HEAP => cpu.memory().set_heap_limit(value as u64)?,
+            _ => {}
+        }
         *current = value;
         Ok(())
     })
@@ -250,4 +296,27 @@ pub fn priority_range(least: Out<i32>, greatest: Out<i32>) -> Result {
     least.set_optional(*PRIORITIES.end());
     greatest.set_optional(*PRIORITIES.start());
     Ok(())
+}
+
+/// All devices share one memory, so this only keeps the state that programs can ask about.
+pub fn enable_peer(peer: Handle, flags: u32) -> Result {
+    let peers_device = device_number(peer)?;
+    with(Handle::NULL, |context| {
+        ensure(flags == 0, Code::InvalidValue)?;
+        ensure(context.device != peers_device, Code::InvalidDevice)?;
+        ensure(context.peers.insert(peer), Code::PeerAccessAlreadyEnabled)
+    })
+}
+
+pub fn disable_peer(peer: Handle) -> Result {
+    with(Handle::NULL, |context| ensure(context.peers.remove(&peer), Code::PeerAccessNotEnabled))
+}
+
+/// Banks are four bytes wide on every GPU that we stand in for.
+pub fn shared_config(config: Out<u32>) -> Result {
+    with(Handle::NULL, |_| config.set(1))
+}
+
+pub fn set_shared_config(config: u32) -> Result {
+    with(Handle::NULL, |_| ensure(config <= 2, Code::InvalidValue))
 }

@@ -1,148 +1,158 @@
-//! Copies and memsets.
+//! Copies of one, two or three dimensions.
 //!
-//! Between memory that we allocated they are queued like launches. Any other memory is the program's pageable memory,
-//! which is read or written before the call returns.
+//! Between memory that we know they are queued like launches. Any other memory is the program's pageable memory, which
+//! is read or written before the call returns, except in a graph.
 
-use bytemuck::NoUninit;
-use ptxlab_engine::{MemoryError, MemoryKind};
+use ptxlab_engine::{Memory, MemoryError, MemoryKind};
 
-use super::{Driver, Handle, stream};
+use super::task::Task;
+use super::{Driver, Handle, healthy, stream};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Result, ensure};
 use crate::device::StreamId;
 
-/// One copy or memset.
-struct Transfer {
-    driver: &'static Driver,
-    stream: StreamId,
-    /// Whether host memory must be up to date when the call returns.
-    synchronous: bool,
+/// The bytes of a row, the rows of a slice, and the slices.
+pub type Extent = [u64; 3];
+
+/// Where the rows of a box lie.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub address: u64,
+    /// The bytes from one row to the next.
+    pub pitch: u64,
+    /// The rows from one slice to the next.
+    pub rows: u64,
+    /// Whether the program says that it is not pageable memory.
+    pub on_device: bool,
+}
+
+impl Side {
+    pub fn pitched(address: u64, pitch: u64, rows: u64) -> Self {
+        Self { address, pitch, rows, on_device: false }
+    }
+
+    pub fn on_device(self) -> Self {
+        Self { on_device: true, ..self }
+    }
+
+    /// The box that starts at a byte, row and slice of this one.
+    pub fn at(self, [x, y, z]: Extent) -> Self {
+        let row = z.saturating_mul(self.rows).saturating_add(y);
+        Self { address: self.address.saturating_add(row.saturating_mul(self.pitch)).saturating_add(x), ..self }
+    }
+
+    /// The start of each row.
+    pub fn row_addresses(self, [_, height, depth]: Extent) -> impl Iterator<Item = u64> {
+        (0..depth).flat_map(move |z| (0..height).map(move |y| self.at([0, y, z]).address))
+    }
+
+    fn is_dense(self, [width, height, depth]: Extent) -> bool {
+        (self.pitch == width || (height, depth) == (1, 1)) && (self.rows == height || depth == 1)
+    }
+
+    /// Checks a box that is not empty now, so that queued work cannot fail. Pageable memory has no kind.
+    pub fn check(self, memory: &Memory, [width, height, depth]: Extent) -> Result<Option<MemoryKind>> {
+        let (address, end) = (self.address, self.at([width, height - 1, depth - 1]).address);
+        ensure(
+            (self.pitch >= width || (height, depth) == (1, 1)) && (self.rows >= height || depth == 1),
+            Code::InvalidValue,
+        )?;
+        match memory.find(address) {
+            Some(range) if end - range.address <= range.size => Ok(Some(range.kind)),
+            Some(_) => Err(MemoryError::OutOfRange { address, size: end - address }.into()),
+            None if self.on_device => Err(MemoryError::NotAllocated { address }.into()),
+            None => ensure(address != 0 && end <= isize::MAX as u64, Code::InvalidValue).map(|()| None),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub to: Side,
+    pub from: Side,
+    pub extent: Extent,
 }
 
 impl Transfer {
-    /// `stream` is that of an `Async` function.
-    fn new(stream: Option<Handle>) -> Result<Self> {
-        let (driver, id) = stream::resolve(stream.unwrap_or(Handle::NULL))?;
-        Ok(Self { driver, stream: id, synchronous: stream.is_none() })
+    pub fn linear(to: u64, from: u64, size: u64) -> Self {
+        Self { to: Side::pitched(to, size, 1), from: Side::pitched(from, size, 1), extent: [size, 1, 1] }
     }
 
-    fn is_ours(&self, address: u64) -> bool {
-        self.driver.cpu.memory().find(address).is_some()
+    /// Says which sides must be on the device.
+    pub fn between(mut self, to_device: bool, from_device: bool) -> Self {
+        self.to.on_device |= to_device;
+        self.from.on_device |= from_device;
+        self
     }
 
-    /// Checks a range now, so that queued work cannot fail. Gives whether the host can see it.
-    fn check(&self, address: u64, size: u64) -> Result<bool> {
-        let range = self.driver.cpu.memory().find(address).ok_or(MemoryError::NotAllocated { address })?;
-        if size > range.size.saturating_sub(address - range.address) {
-            return Err(MemoryError::OutOfRange { address, size }.into());
+    /// Gives the kinds of both sides, unless there is nothing to copy.
+    fn check(self, memory: &Memory) -> Result<Option<[Option<MemoryKind>; 2]>> {
+        if self.extent.contains(&0) {
+            return Ok(None);
         }
-        Ok(range.kind == MemoryKind::HostVisible)
+        Ok(Some([self.to.check(memory, self.extent)?, self.from.check(memory, self.extent)?]))
     }
 
-    fn wait(&self) -> Result {
-        let scheduler = &self.driver.cpu.scheduler;
-        Ok(scheduler.wait(&scheduler.pending(self.stream))?)
+    pub fn task(self) -> Result<Task> {
+        self.check(healthy()?.cpu.memory()).map(|_| Task::Copy(self))
     }
 
-    fn finish(&self, host_visible: bool) -> Result {
-        if self.synchronous && host_visible { self.wait() } else { Ok(()) }
-    }
-
-    fn within(&self, to: u64, from: u64, size: u64) -> Result {
-        if size == 0 {
-            return Ok(());
+    /// Copies now. It has been checked, and `kinds` is what that gave.
+    fn perform(mut self, memory: &Memory, kinds: [Option<MemoryKind>; 2]) -> std::result::Result<(), MemoryError> {
+        if self.to.is_dense(self.extent) && self.from.is_dense(self.extent) {
+            self.extent = [self.extent.iter().product(), 1, 1];
         }
-        let host_visible = self.check(to, size)? | self.check(from, size)?;
-        self.driver.cpu.scheduler.perform(self.stream, move |memory| memory.copy(to, from, size))?;
-        self.finish(host_visible)
+        let size = self.extent[0];
+        self.to.row_addresses(self.extent).zip(self.from.row_addresses(self.extent)).try_for_each(|(to, from)| {
+            let (mut host_to, host_from) = (Out::at_address(to), In::at_address(from));
+            match kinds {
+                [Some(_), Some(_)] => memory.copy(to, from, size),
+                [Some(_), None] => memory.write(to, host_from.bytes(size as usize).unwrap_or_default()),
+                [None, Some(_)] => memory.read(from, host_to.bytes(size as usize).unwrap_or_default()),
+                [None, None] => {
+                    host_to.move_from(host_from, size as usize);
+                    Ok(())
+                }
+            }
+        })
     }
 
-    fn upload(&self, to: u64, from: In<u8>, size: u64) -> Result {
-        if size == 0 || self.is_ours(from.address()) {
-            return self.within(to, from.address(), size);
+    /// Queues the copy whatever its memory, as a graph does.
+    pub fn issue(self, driver: &'static Driver, stream: StreamId) -> Result {
+        if let Some(kinds) = self.check(driver.cpu.memory())? {
+            driver.cpu.scheduler.perform(stream, move |memory| self.perform(memory, kinds))?;
         }
-        self.check(to, size)?;
-        let (bytes, scheduler) = (from.bytes(size as usize)?, &self.driver.cpu.scheduler);
-        if self.synchronous || scheduler.pending(self.stream).is_empty() {
-            self.wait()?;
-            return Ok(self.driver.cpu.memory().write(to, bytes)?);
-        }
-        let staged = bytes.to_vec();
-        scheduler.perform(self.stream, move |memory| memory.write(to, &staged))?;
         Ok(())
     }
 
-    fn download(&self, mut to: Out<u8>, from: u64, size: u64) -> Result {
-        if size == 0 || self.is_ours(to.address()) {
-            return self.within(to.address(), from, size);
+    /// `stream` is that of an `Async` function. Without one, host memory is up to date when the call returns.
+    pub fn submit(self, stream: Option<Handle>) -> Result {
+        let (synchronous, stream) = (stream.is_none(), stream::find(stream.unwrap_or(Handle::NULL))?);
+        let (driver, memory) = (stream.driver, stream.driver.cpu.memory());
+        let Some(kinds) = self.check(memory)? else { return Ok(()) };
+        let on_host = kinds.iter().any(|&kind| kind != Some(MemoryKind::Device));
+        if !(synchronous && on_host) && (!kinds.contains(&None) || stream.is_captured()?) {
+            return stream.enqueue(Task::Copy(self));
         }
-        self.check(from, size)?;
-        self.wait()?;
-        Ok(self.driver.cpu.memory().read(from, to.bytes(size as usize)?)?)
-    }
-
-    fn any(&self, mut to: Out<u8>, from: In<u8>, size: u64) -> Result {
-        if size == 0 || self.is_ours(to.address()) {
-            self.upload(to.address(), from, size)
-        } else if self.is_ours(from.address()) {
-            self.download(to, from.address(), size)
-        } else {
-            ensure(to.address().abs_diff(from.address()) >= size, Code::InvalidValue)?;
-            self.wait()?;
-            to.bytes(size as usize)?.copy_from_slice(from.bytes(size as usize)?);
-            Ok(())
+        if synchronous || kinds[0].is_none() || driver.cpu.scheduler.pending(stream.id).is_empty() {
+            stream.wait()?;
+            return Ok(self.perform(memory, kinds)?);
         }
-    }
-
-    fn fill<T: NoUninit + Send>(&self, address: u64, value: T, count: u64) -> Result {
-        if count == 0 {
-            return Ok(());
+        let [width, height, _] = self.extent;
+        let mut staged = Vec::new();
+        for row in self.from.row_addresses(self.extent) {
+            staged.extend_from_slice(In::at_address(row).bytes(width as usize)?);
         }
-        let width = size_of::<T>() as u64;
-        ensure(address.is_multiple_of(width), Code::InvalidValue)?;
-        let host_visible = self.check(address, count.saturating_mul(width))?;
-        let scheduler = &self.driver.cpu.scheduler;
-        scheduler.perform(self.stream, move |memory| memory.fill(address, bytemuck::bytes_of(&value), count))?;
-        self.finish(host_visible)
+        driver.cpu.scheduler.perform(stream.id, move |memory| {
+            Self { from: Side::pitched(staged.as_ptr() as u64, width, height), ..self }.perform(memory, kinds)
+        })?;
+        Ok(())
     }
 }
 
-pub fn any(to: Out<u8>, from: In<u8>, size: u64) -> Result {
-    Transfer::new(None)?.any(to, from, size)
-}
-
-pub fn any_async(to: Out<u8>, from: In<u8>, size: u64, stream: Handle) -> Result {
-    Transfer::new(Some(stream))?.any(to, from, size)
-}
-
-pub fn upload(to: u64, from: In<u8>, size: u64) -> Result {
-    Transfer::new(None)?.upload(to, from, size)
-}
-
-pub fn upload_async(to: u64, from: In<u8>, size: u64, stream: Handle) -> Result {
-    Transfer::new(Some(stream))?.upload(to, from, size)
-}
-
-pub fn download(to: Out<u8>, from: u64, size: u64) -> Result {
-    Transfer::new(None)?.download(to, from, size)
-}
-
-pub fn download_async(to: Out<u8>, from: u64, size: u64, stream: Handle) -> Result {
-    Transfer::new(Some(stream))?.download(to, from, size)
-}
-
-pub fn within(to: u64, from: u64, size: u64) -> Result {
-    Transfer::new(None)?.within(to, from, size)
-}
-
-pub fn within_async(to: u64, from: u64, size: u64, stream: Handle) -> Result {
-    Transfer::new(Some(stream))?.within(to, from, size)
-}
-
-pub fn fill<T: NoUninit + Send>(address: u64, value: T, count: u64) -> Result {
-    Transfer::new(None)?.fill(address, value, count)
-}
-
-pub fn fill_async<T: NoUninit + Send>(address: u64, value: T, count: u64, stream: Handle) -> Result {
-    Transfer::new(Some(stream))?.fill(address, value, count)
+/// The copies of a batch may run in any order, and its attributes are hints.
+pub fn batch(to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, stream: Handle) -> Result {
+    (0..count).try_for_each(|index| {
+        Transfer::linear(to.get(index)?, from.get(index)?, sizes.get(index)?).submit(Some(stream))
+    })
 }

@@ -1,17 +1,22 @@
-//! The one device that programs see.
+//! The devices that programs see.
 
-use ptxlab_engine::Memory;
+use std::env;
 
 use super::{Driver, VERSION, attributes, driver};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Result, ensure};
 
-const PCI_BUS_ID: &str = "0000:00:00.0";
+/// How many of `devices` are left by `CUDA_VISIBLE_DEVICES`, whose list ends at its first wrong entry.
+pub fn visible(devices: u32) -> i32 {
+    let Ok(list) = env::var("CUDA_VISIBLE_DEVICES") else { return devices as i32 };
+    let is_valid = |entry: &&str| entry.starts_with("GPU-") || entry.parse().is_ok_and(|index: u32| index < devices);
+    list.split(',').map(str::trim).take_while(is_valid).count().min(devices as usize) as i32
+}
 
-/// The driver, if `device` is ours.
+/// The driver, if `device` is one of ours.
 pub fn check(device: i32) -> Result<&'static Driver> {
     let driver = driver()?;
-    ensure(device == 0, Code::InvalidDevice)?;
+    ensure((0..driver.device_count).contains(&device), Code::InvalidDevice)?;
     Ok(driver)
 }
 
@@ -20,8 +25,7 @@ pub fn driver_version(version: Out<i32>) -> Result {
 }
 
 pub fn count(count: Out<i32>) -> Result {
-    driver()?;
-    count.set(1)
+    count.set(driver()?.device_count)
 }
 
 pub fn get(device: Out<i32>, ordinal: i32) -> Result {
@@ -30,35 +34,41 @@ pub fn get(device: Out<i32>, ordinal: i32) -> Result {
 }
 
 pub fn name(name: Out<u8>, capacity: i32, device: i32) -> Result {
-    name.set_text(capacity.max(0) as usize, check(device)?.cpu.clone().device().name()).map(drop)
+    name.set_text(capacity.max(0) as usize, &format!("ptxlab {} (CPU)", check(device)?.model.product)).map(drop)
 }
 
 pub fn uuid(uuid: Out<[u8; 16]>, device: i32) -> Result {
     check(device)?;
-    uuid.set(*b"ptxlab-device-00")
+    uuid.cast().set_all(format!("ptxlab-device-{device:02}").bytes())
 }
 
 pub fn pci_bus_id(id: Out<u8>, capacity: i32, device: i32) -> Result {
     check(device)?;
-    id.set_text(capacity.max(0) as usize, PCI_BUS_ID).map(drop)
+    id.set_text(capacity.max(0) as usize, &format!("0000:{device:02X}:00.0")).map(drop)
 }
 
+/// The form is `[domain:]bus:device[.function]`, and only our buses differ from 0.
 pub fn by_pci_bus_id(device: Out<i32>, id: In<u8>) -> Result {
     driver()?;
-    // Parts may be left out or padded, and ours are all zero.
-    let id = id.text()?.to_bytes();
-    ensure(id.contains(&b':') && id.iter().all(|byte| b"0:.".contains(byte)), Code::InvalidDevice)?;
-    device.set(0)
+    let id = id.text()?.to_string_lossy();
+    let slot = id.strip_suffix(".0").unwrap_or(&id);
+    let parts: Option<Vec<i32>> = slot.split(':').map(|part| i32::from_str_radix(part, 16).ok()).collect();
+    match parts.as_deref() {
+        Some(&([0, bus, 0] | [bus, 0])) => get(device, bus),
+        _ => Err(Code::InvalidDevice.into()),
+    }
 }
 
 pub fn total_memory(bytes: Out<u64>, device: i32) -> Result {
-    check(device)?;
-    bytes.set(Memory::CAPACITY)
+    bytes.set(check(device)?.model.memory_bytes)
+}
+
+pub fn attribute_value(attribute: u32, device: i32) -> Result<i32> {
+    Ok(attributes::value(check(device)?.model, device, attribute).ok_or(Code::InvalidValue)?)
 }
 
 pub fn attribute(value: Out<i32>, attribute: u32, device: i32) -> Result {
-    check(device)?;
-    value.set(attributes::value(attribute).ok_or(Code::InvalidValue)?)
+    value.set(attribute_value(attribute, device)?)
 }
 
 pub fn compute_capability(major: Out<i32>, minor: Out<i32>, device: i32) -> Result {
@@ -69,5 +79,14 @@ pub fn compute_capability(major: Out<i32>, minor: Out<i32>, device: i32) -> Resu
 pub fn can_access_peer(can: Out<i32>, device: i32, peer: i32) -> Result {
     check(device)?;
     check(peer)?;
-    can.set(0)
+    can.set((device != peer).into())
+}
+
+/// Gives a `CUdevice_P2PAttribute`: the link has the best rank, and access, atomics and arrays work across it.
+pub fn peer_attribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) -> Result {
+    check(device)?;
+    check(peer)?;
+    ensure(device != peer, Code::InvalidDevice)?;
+    ensure((1..=5).contains(&attribute), Code::InvalidValue)?;
+    value.set((2..=4).contains(&attribute).into())
 }

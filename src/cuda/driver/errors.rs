@@ -14,6 +14,11 @@ pub fn description(code: u32, description: Out<*const c_char>) -> Result {
     give(code, description, |row| row.2)
 }
 
+/// The description of a code, which the Runtime API mostly shares.
+pub fn text(code: u32) -> Option<&'static CStr> {
+    ERRORS.iter().find(|row| row.0 == code).map(|row| row.2)
+}
+
 type Row = (u32, &'static CStr, &'static CStr);
 
 fn give(code: u32, out: Out<*const c_char>, column: fn(&Row) -> &'static CStr) -> Result {

@@ -1,27 +1,9 @@
 //! Finding entry points while the program runs.
 
-use super::{VERSION, missing, process, table};
+use super::{MISSING, TABLES, VERSION};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Failure, Result, ensure};
-
-/// An exported function.
-pub struct EntryPoint {
-    pub symbol: &'static str,
-    /// The CUDA version from which `cuGetProcAddress` gives this form of the function.
-    pub since: i32,
-    pub function: *const (),
-}
-
-impl EntryPoint {
-    /// The name without `_v2`, `_ptsz` and the like.
-    fn base(&self) -> &str {
-        self.symbol.split('_').next().unwrap_or_default()
-    }
-
-    fn is_per_thread(&self) -> bool {
-        self.symbol.contains("_pt")
-    }
-}
+use crate::cuda::{process, table};
 
 pub fn address(symbol: In<u8>, function: Out<*const ()>, version: i32, flags: u64) -> Result {
     ensure(find(symbol, function, version, flags)? == Status::Found, Code::NotFound)
@@ -50,7 +32,7 @@ fn find(symbol: In<u8>, function: Out<*const ()>, version: i32, flags: u64) -> R
     const PER_THREAD: u64 = 2;
     ensure(version <= VERSION && flags <= PER_THREAD, Code::InvalidValue)?;
     let name = symbol.text()?.to_bytes();
-    let all = table::ENTRY_POINTS.iter().chain(missing::ENTRY_POINTS);
+    let all = table::rows(TABLES).chain(table::rows(&[MISSING]));
     let forms: Vec<_> =
         all.filter(|entry| entry.symbol.as_bytes().starts_with(name) && entry.base().len() == name.len()).collect();
     let suitable =
@@ -64,11 +46,38 @@ fn find(symbol: In<u8>, function: Out<*const ()>, version: i32, flags: u64) -> R
     })
 }
 
-/// NVIDIA's own libraries ask for these private tables. Its compilers do without; its runtime cannot.
+/// NVIDIA's own libraries ask for these private tables. Its compilers do without; the others cannot.
 pub fn export_table(table: Out<usize>, _id: In<u8>) -> Result {
+    const COMPILERS: [&str; 3] = ["libnvrtc", "libnvJitLink", "libnvvm"];
+    const CLOSED: [&str; 11] = [
+        "libcublas",
+        "libcudnn",
+        "libcufft",
+        "libcufile",
+        "libcupti",
+        "libcurand",
+        "libcusolver",
+        "libcusparse",
+        "libcutensor",
+        "libnpp",
+        "libnvjpeg",
+    ];
     table.set(0)?;
-    let caller = process::caller().unwrap_or_else(|| "the program".to_owned());
-    ensure(!["libnvrtc", "libnvJitLink"].iter().any(|compiler| caller.contains(compiler)), Code::NotSupported)?;
-    let caller = ptxlab_ptx::printable(&caller);
-    Err(Failure::unsupported(&format!("NVIDIA's CUDA runtime (cuGetExportTable, called by {caller})")))
+    let path = process::caller().unwrap_or_else(|| "the program".to_owned());
+    let is_among =
+        |names: &[&str]| names.iter().any(|name| path.rsplit('/').next().is_some_and(|f| f.starts_with(name)));
+    ensure(!is_among(&COMPILERS), Code::NotSupported)?;
+    let caller = ptxlab_ptx::printable(&path);
+    let message = if is_among(&CLOSED) {
+        format!(
+            "{caller} cannot run: NVIDIA's closed libraries need its own driver. No flag fixes this; leave out the tests \
+             that call it"
+        )
+    } else {
+        format!(
+            "{caller} holds a static CUDA runtime that ptxlab cannot replace, since its symbols are stripped; link it \
+             with `nvcc -cudart shared` (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), or strip it with `strip -g` only"
+        )
+    };
+    Err(Failure::Lack(Code::NotSupported, message))
 }

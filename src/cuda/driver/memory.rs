@@ -1,35 +1,108 @@
-//! Device, pinned and managed memory, and questions about pointers.
+//! Device, pinned, registered and managed memory.
 
-use ptxlab_engine::{AllocationInfo, Memory, MemoryKind};
+use std::sync::Arc;
 
-use super::{Handle, context, driver, healthy, working};
-use crate::cuda::abi::{In, Out};
-use crate::cuda::code::{Code, Failure, Result, ensure};
+use ptxlab_engine::{Memory, MemoryError, MemoryKind};
+
+use super::hints::Hint;
+use super::objects::Objects;
+use super::{Handle, capture, context, driver, healthy, working};
+use crate::cuda::abi::Out;
+use crate::cuda::code::{Code, Result, ensure};
+
+const DEVICE_MAP: u32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+pub enum Kind {
     Device,
     Pinned { flags: u32 },
+    Registered { flags: u32 },
     Managed,
 }
 
-#[derive(Clone, Copy)]
+/// Memory that a graph keeps at one address, however often the program frees it.
+pub struct Reserved(pub u64);
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        _ = driver().map(|driver| driver.cpu.memory().free(self.0));
+    }
+}
+
+#[derive(Clone)]
 pub struct Allocation {
+    pub address: u64,
+    pub size: u64,
+    pub kind: Kind,
     pub context: Handle,
-    kind: Kind,
-    id: u64,
+    pub device: i32,
+    pub id: u64,
+    /// Null unless it is stream-ordered.
+    pub pool: Handle,
+    pub reserved: Option<Arc<Reserved>>,
+    pub hints: Vec<Hint>,
+}
+
+impl Allocation {
+    /// Describes memory as belonging to the current context.
+    pub fn describe(address: u64, size: u64, kind: Kind) -> Self {
+        let context = context::resolve(Handle::NULL).unwrap_or(Handle::primary(0));
+        let (device, id) = (context::device_number(context).unwrap_or(0), Handle::unused().0 as u64);
+        Self { address, size, kind, context, device, id, pool: Handle::NULL, reserved: None, hints: Vec::new() }
+    }
+
+    /// Allocates memory that is not yet among the objects.
+    pub fn new(size: u64, kind: Kind) -> Result<Self> {
+        let (driver, _) = working()?;
+        let mut allocation = Self::describe(0, size, kind);
+        let free = driver.model.memory_bytes.saturating_sub(driver.objects().devices[allocation.device as usize].used);
+        ensure(allocation.device_bytes() <= free, Code::OutOfMemory)?;
+        let visibility = if kind == Kind::Device { MemoryKind::Device } else { MemoryKind::HostVisible };
+        allocation.address = driver.cpu.memory().allocate(size, visibility)?;
+        Ok(allocation)
+    }
+
+    fn device_bytes(&self) -> u64 {
+        if self.kind == Kind::Device { self.size } else { 0 }
+    }
+
+    /// Gives the memory back, once no work can use it.
+    pub fn release(self, memory: &Memory) -> std::result::Result<(), MemoryError> {
+        match self.kind {
+            _ if self.reserved.is_some() => Ok(()),
+            Kind::Registered { .. } => memory.unregister(self.address),
+            _ => memory.free(self.address),
+        }
+    }
+}
+
+impl Objects {
+    pub fn insert_allocation(&mut self, allocation: Allocation) -> u64 {
+        let address = allocation.address;
+        self.remove_allocation(address);
+        self.devices[allocation.device as usize].used += allocation.device_bytes();
+        _ = self.pools.get(allocation.pool).map(|pool| pool.take(allocation.size));
+        self.allocations.insert(address, allocation);
+        address
+    }
+
+    pub fn remove_allocation(&mut self, address: u64) -> Option<Allocation> {
+        let allocation = self.allocations.remove(&address)?;
+        self.devices[allocation.device as usize].used -= allocation.device_bytes();
+        _ = self.pools.get(allocation.pool).map(|pool| pool.give_back(allocation.size));
+        Some(allocation)
+    }
 }
 
 fn allocate_kind(address: Out<u64>, size: u64, kind: Kind) -> Result {
-    let (driver, context) = working()?;
+    let (driver, _) = working()?;
+    capture::refuse_unsafe_call()?;
     address.set_with(|| {
         if size == 0 {
             return ensure(matches!(kind, Kind::Pinned { .. }), Code::InvalidValue).map(|()| 0);
         }
-        let visibility = if kind == Kind::Device { MemoryKind::Device } else { MemoryKind::HostVisible };
-        let address = driver.cpu.memory().allocate(size, visibility)?;
-        driver.objects().allocations.insert(address, Allocation { context, kind, id: Handle::unused().0 as u64 });
-        Ok(address)
+        let allocation = Allocation::new(size, kind)?;
+        Ok(driver.objects().insert_allocation(allocation))
     })
 }
 
@@ -37,12 +110,18 @@ pub fn allocate(address: Out<u64>, size: u64) -> Result {
     allocate_kind(address, size, Kind::Device)
 }
 
-pub fn allocate_pinned(address: Out<u64>, size: u64) -> Result {
-    allocate_pinned_with_flags(address, size, 0)
+/// The pitch of rows of `width` bytes.
+pub fn pitch(width: u64) -> Result<u64> {
+    Ok(width.checked_next_multiple_of(512).ok_or(Code::OutOfMemory)?)
 }
 
-pub fn allocate_pinned_with_flags(address: Out<u64>, size: u64, flags: u32) -> Result {
-    const DEVICE_MAP: u32 = 2;
+pub fn allocate_pitched(address: Out<u64>, row: Out<u64>, width: u64, height: u64, element: u32) -> Result {
+    ensure(matches!(element, 4 | 8 | 16), Code::InvalidValue)?;
+    row.set(pitch(width)?)?;
+    allocate(address, pitch(width)?.saturating_mul(height))
+}
+
+pub fn allocate_pinned(address: Out<u64>, size: u64, flags: u32) -> Result {
     ensure(flags <= 7, Code::InvalidValue)?;
     allocate_kind(address, size, Kind::Pinned { flags: flags | DEVICE_MAP })
 }
@@ -52,103 +131,51 @@ pub fn allocate_managed(address: Out<u64>, size: u64, attach: u32) -> Result {
     allocate_kind(address, size, Kind::Managed)
 }
 
-fn free_kind(address: u64, pinned: bool) -> Result {
+#[allow(unsafe_code, reason = "lets kernels use the program's own memory")]
+pub fn register(address: u64, size: u64, flags: u32) -> Result {
+    let (driver, _) = working()?;
+    ensure(address != 0 && size != 0 && address.checked_add(size).is_some() && flags <= 15, Code::InvalidValue)?;
+    let is_allocated = driver.cpu.memory().find(address).is_some_and(|range| range.kind != MemoryKind::Registered);
+    ensure(!is_allocated, Code::InvalidValue)?;
+    // SAFETY: CUDA's contract obliges the program to keep the range valid until it unregisters it.
+    unsafe { driver.cpu.memory().register(address, size) }.map_err(|_| Code::HostMemoryAlreadyRegistered)?;
+    let allocation = Allocation::describe(address, size, Kind::Registered { flags: flags | DEVICE_MAP });
+    driver.objects().insert_allocation(allocation);
+    Ok(())
+}
+
+/// Waits for all work, and releases the allocation at `address` if its kind is the right one.
+fn release(address: u64, is_right: fn(Kind) -> bool, otherwise: Code) -> Result {
     let driver = healthy()?;
     if address == 0 {
         return Ok(());
     }
+    capture::refuse_unsafe_call()?;
     driver.synchronize()?;
     let mut objects = driver.objects();
-    let kind = objects.allocations.get(&address).map(|allocation| allocation.kind);
-    ensure(kind.is_some_and(|kind| matches!(kind, Kind::Pinned { .. }) == pinned), Code::InvalidValue)?;
-    objects.allocations.remove(&address);
+    ensure(objects.allocations.get(&address).is_some_and(|allocation| is_right(allocation.kind)), otherwise)?;
+    let allocation = objects.remove_allocation(address).ok_or(otherwise)?;
     drop(objects);
-    Ok(driver.cpu.memory().free(address)?)
+    Ok(allocation.release(driver.cpu.memory())?)
 }
 
 pub fn free(address: u64) -> Result {
-    free_kind(address, false)
+    release(address, |kind| matches!(kind, Kind::Device | Kind::Managed), Code::InvalidValue)
 }
 
 pub fn free_pinned(address: u64) -> Result {
-    free_kind(address, true)
+    release(address, |kind| matches!(kind, Kind::Pinned { .. }), Code::InvalidValue)
+}
+
+pub fn unregister(address: u64) -> Result {
+    ensure(address != 0, Code::InvalidValue)?;
+    release(address, |kind| matches!(kind, Kind::Registered { .. }), Code::HostMemoryNotRegistered)
 }
 
 pub fn info(free: Out<u64>, total: Out<u64>) -> Result {
-    free.set_optional(Memory::CAPACITY.saturating_sub(working()?.0.cpu.memory().used()));
-    total.set_optional(Memory::CAPACITY);
+    let (driver, context) = working()?;
+    let device = context::device_number(context)?;
+    free.set_optional(driver.model.memory_bytes.saturating_sub(driver.objects().devices[device as usize].used));
+    total.set_optional(driver.model.memory_bytes);
     Ok(())
-}
-
-/// The allocation or module variable that holds an address.
-fn find(address: u64) -> Result<Option<(AllocationInfo, Allocation)>> {
-    let driver = driver()?;
-    Ok(driver.cpu.memory().find(address).map(|range| {
-        let allocated = driver.objects().allocations.get(&range.address).copied();
-        let variable = || Allocation {
-            context: context::resolve(Handle::NULL).unwrap_or(Handle::PRIMARY),
-            kind: if range.kind == MemoryKind::Device { Kind::Device } else { Kind::Managed },
-            id: range.address,
-        };
-        (range, allocated.unwrap_or_else(variable))
-    }))
-}
-
-pub fn range(base: Out<u64>, size: Out<u64>, address: u64) -> Result {
-    let (range, _) = find(address)?.ok_or(Code::NotFound)?;
-    base.set_optional(range.address);
-    size.set_optional(range.size);
-    Ok(())
-}
-
-pub fn device_pointer(pointer: Out<u64>, address: u64, flags: u32) -> Result {
-    let host_visible = find(address)?.is_some_and(|(range, _)| range.kind == MemoryKind::HostVisible);
-    ensure(host_visible && flags == 0, Code::InvalidValue)?;
-    pointer.set(address)
-}
-
-pub fn pinned_flags(out: Out<u32>, address: u64) -> Result {
-    match find(address)? {
-        Some((_, Allocation { kind: Kind::Pinned { flags }, .. })) => out.set(flags),
-        _ => Err(Code::InvalidValue.into()),
-    }
-}
-
-const HOST_POINTER: u32 = 4;
-
-pub fn pointer_attribute(value: Out<u8>, attribute: u32, address: u64) -> Result {
-    let (_, allocation) = find(address)?.ok_or(Code::InvalidValue)?;
-    ensure(attribute != HOST_POINTER || allocation.kind != Kind::Device, Code::InvalidValue)?;
-    describe(value, attribute, address)
-}
-
-pub fn pointer_attributes(count: u32, attributes: In<u32>, values: In<Out<u8>>, address: u64) -> Result {
-    (0..count as usize).try_for_each(|index| describe(values.get(index)?, attributes.get(index)?, address))
-}
-
-/// Writes a `CUpointer_attribute`, or its default where it does not apply.
-fn describe(value: Out<u8>, attribute: u32, address: u64) -> Result {
-    let found = find(address)?;
-    let (range, allocation) = found.unzip();
-    let kind = allocation.map(|allocation| allocation.kind);
-    let narrow = |number: i32| value.cast().set(number);
-    let wide = |number: Option<u64>| value.cast().set(number.unwrap_or(0));
-    match attribute {
-        1 => wide(allocation.map(|allocation| allocation.context.0 as u64)),
-        // The memory type: host or device.
-        2 => narrow(kind.map_or(0, |kind| if matches!(kind, Kind::Pinned { .. }) { 1 } else { 2 })),
-        // The device pointer.
-        3 => wide(found.and(Some(address))),
-        HOST_POINTER => wide((kind != Some(Kind::Device)).then_some(address)),
-        7 => wide(allocation.map(|allocation| allocation.id)),
-        8 => narrow((kind == Some(Kind::Managed)).into()),
-        // The device's ordinal.
-        9 => narrow(found.map_or(-2, |_| 0)),
-        11 => wide(range.map(|range| range.address)),
-        12 => wide(range.map(|range| range.size)),
-        // Whether it is mapped.
-        13 => narrow(found.is_some().into()),
-        0 | 22.. => Err(Code::InvalidValue.into()),
-        _ => Err(Failure::unsupported(&format!("pointer attribute {attribute}"))),
-    }
 }

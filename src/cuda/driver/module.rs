@@ -1,40 +1,26 @@
-//! Modules, loaded from PTX.
+//! Modules: code loaded into one context.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
 
 use super::function::Function;
+use super::image::{self, Image};
+use super::link::JitOptions;
 use super::{Handle, driver, healthy, working};
 use crate::cuda::abi::{In, Out};
-use crate::cuda::code::{Code, Failure, Result, ensure};
+use crate::cuda::code::{Code, Result};
 use crate::{Error, Module, PtxErrorKind};
-
-/// How a cubin, a fatbin and a fatbin's wrapper start.
-const BINARY_MAGICS: [[u8; 4]; 3] = [*b"\x7fELF", 0xba55_ed50_u32.to_le_bytes(), 0x4662_43b1_u32.to_le_bytes()];
 
 pub struct LoadedModule {
     module: Module,
+    image: Arc<Image>,
     /// The handles given out so far, by name.
     functions: BTreeMap<String, Handle>,
 }
 
-fn load_image(name: &str, image: &[u8]) -> Result<Handle> {
-    let (driver, context) = working()?;
-    if BINARY_MAGICS.iter().any(|magic| image.starts_with(magic)) {
-        let message = "loading a cubin or fatbin is not supported; give the driver PTX (nvcc -ptx)";
-        return Err(Failure::Lack(Code::NoBinaryForGpu, message.to_owned()));
-    }
-    let module = driver.cpu.clone().device().load(name, image).map_err(|error| match error {
-        Error::Ptx(_) if !image.windows(8).any(|word| word == b".version") => {
-            Failure::Mistake(Code::InvalidImage, error.to_string())
-        }
-        error => error.into(),
-    })?;
+pub fn instantiate(image: Arc<Image>, context: Handle) -> Result<Handle> {
+    let driver = healthy()?;
+    let module = Module::of(&driver.cpu.clone().device(), image.ptx.clone())?;
     // NVIDIA's driver finds wrong PTX while loading. Doing so costs nothing when the kernel is sure to be wanted.
     if module.kernel_names().nth(1).is_none()
         && let Err(Error::Ptx(error)) = module.only_kernel()
@@ -42,54 +28,21 @@ fn load_image(name: &str, image: &[u8]) -> Result<Handle> {
     {
         return Err(Error::Ptx(error).into());
     }
-    Ok(driver.objects().modules.insert(context, LoadedModule { module, functions: BTreeMap::new() }))
+    Ok(driver.objects().modules.insert(context, LoadedModule { module, image, functions: BTreeMap::new() }))
 }
 
 pub fn load_file(module: Out<Handle>, path: In<u8>) -> Result {
-    working()?;
-    let path = OsStr::from_bytes(path.text()?.to_bytes());
-    let image = fs::read(path).map_err(|_| Code::FileNotFound)?;
-    module.set_with(|| load_image(&path.to_string_lossy(), &image))
+    let (_, context) = working()?;
+    module.set_with(|| instantiate(Image::of_file(path)?, context))
 }
 
 pub fn load(module: Out<Handle>, image: In<u8>) -> Result {
-    static LOADED: AtomicU64 = AtomicU64::new(0);
-    module.set_with(|| load_image(&format!("<module {}>", LOADED.fetch_add(1, Relaxed) + 1), image.text()?.to_bytes()))
+    let (_, context) = working()?;
+    module.set_with(|| instantiate(Image::at(&image::next_name(), image)?, context))
 }
 
-/// Of the `CUjit_option`s, only those with results matter: the others tune NVIDIA's compiler.
-pub fn load_with_options(
-    module: Out<Handle>,
-    image: In<u8>,
-    count: u32,
-    options: In<u32>,
-    values: Out<usize>,
-) -> Result {
-    const WALL_TIME: u32 = 2;
-    const INFO_LOG: u32 = 3;
-    const ERROR_LOG: u32 = 5;
-    const OPTIONS: u32 = 35;
-    let options = (0..count as usize).map(|index| options.get(index)).collect::<Result<Vec<u32>>>()?;
-    ensure(options.iter().all(|&option| option < OPTIONS), Code::InvalidValue)?;
-    let value = |wanted| options.iter().position(|&option| option == wanted).map(|index| values.at(index));
-
-    let start = Instant::now();
-    let result = load(module, image);
-    let errors = match &result {
-        Err(Failure::Mistake(_, message) | Failure::Lack(_, message)) => message.as_str(),
-        _ => "",
-    };
-    for (log, text) in [(INFO_LOG, ""), (ERROR_LOG, errors)] {
-        // The option after a log is its size: the capacity going in, and the length coming out.
-        if let Some((buffer, size)) = value(log).zip(value(log + 1)) {
-            let buffer = buffer.as_input().cast::<Out<u8>>().get(0)?;
-            size.set(buffer.set_text(size.as_input().get(0)? as u32 as usize, text).unwrap_or(0))?;
-        }
-    }
-    if let Some(time) = value(WALL_TIME) {
-        time.cast().set(start.elapsed().as_secs_f32() * 1e3)?;
-    }
-    result
+pub fn load_with_options(module: Out<Handle>, image: In<u8>, count: u32, keys: In<u32>, values: Out<usize>) -> Result {
+    JitOptions::read(count, keys, values)?.log(|| load(module, image))
 }
 
 pub fn unload(module: Handle) -> Result {
@@ -101,27 +54,49 @@ pub fn unload(module: Handle) -> Result {
     unloaded.functions.into_values().try_for_each(|function| objects.functions.remove(function).map(drop))
 }
 
+pub fn find_function(module: Handle, name: &str) -> Result<Handle> {
+    let driver = healthy()?;
+    let mut objects = driver.objects();
+    let loaded = objects.modules.get(module)?;
+    if let Some(&function) = loaded.functions.get(name) {
+        return Ok(function);
+    }
+    // Compiling may take a while, so other threads get the lock meanwhile.
+    let (code, image) = (loaded.module.clone(), loaded.image.clone());
+    drop(objects);
+    let kernel = code.kernel_by_symbol(name).ok_or(Code::NotFound)??;
+    let objects = &mut *driver.objects();
+    let context = objects.modules.owner(module)?;
+    let create = || objects.functions.insert(context, Arc::new(Function::new(kernel, module, image, driver.model)));
+    Ok(*objects.modules.get(module)?.functions.entry(name.to_owned()).or_insert_with(create))
+}
+
 pub fn function(function: Out<Handle>, module: Handle, name: In<u8>) -> Result {
-    let (driver, name) = (healthy()?, name.text()?.to_string_lossy());
-    function.set_with(|| {
-        // Compiling may take a while, so other threads get the lock meanwhile.
-        let code = driver.objects().modules.get(module)?.module.clone();
-        let kernel = code.kernel_by_symbol(&name).ok_or(Code::NotFound)??;
-        let objects = &mut *driver.objects();
-        let context = objects.modules.owner(module)?;
-        let create = || objects.functions.insert(context, Arc::new(Function::new(kernel, module)));
-        Ok(*objects.modules.get(module)?.functions.entry(name.into_owned()).or_insert_with(create))
-    })
+    healthy()?;
+    let name = name.text()?.to_string_lossy();
+    function.set_with(|| find_function(module, &name))
 }
 
 pub fn function_count(count: Out<u32>, module: Handle) -> Result {
-    count.set(healthy()?.objects().modules.get(module)?.module.kernel_names().count() as u32)
+    count.set(healthy()?.objects().modules.get(module)?.image.kernel_names().count() as u32)
 }
 
-pub fn variable(address: Out<u64>, size: Out<usize>, module: Handle, name: In<u8>) -> Result {
-    let variable = healthy()?.objects().modules.get(module)?.module.variable::<u8>(&name.text()?.to_string_lossy())?;
-    address.set_optional(variable.address());
-    size.set_optional(variable.len());
+pub fn functions(functions: Out<Handle>, capacity: u32, module: Handle) -> Result {
+    let image = healthy()?.objects().modules.get(module)?.image.clone();
+    let names = image.kernel_names().take(capacity as usize);
+    functions.set_all(names.map(|name| find_function(module, name)).collect::<Result<Vec<_>>>()?)
+}
+
+/// Gives its address and size.
+pub fn find_variable(module: Handle, name: &str) -> Result<(u64, u64)> {
+    let variable = healthy()?.objects().modules.get(module)?.module.variable::<u8>(name)?;
+    Ok((variable.address(), variable.len() as u64))
+}
+
+pub fn variable(address: Out<u64>, size: Out<u64>, module: Handle, name: In<u8>) -> Result {
+    let found = find_variable(module, &name.text()?.to_string_lossy())?;
+    address.set_optional(found.0);
+    size.set_optional(found.1);
     Ok(())
 }
 

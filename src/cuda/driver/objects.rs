@@ -4,33 +4,56 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::context::Context;
+use super::capture::Captures;
+use super::context::{Context, Primary};
 use super::event::Event;
 use super::function::Function;
+use super::graph::Graphs;
+use super::link::Linker;
 use super::memory::Allocation;
 use super::module::LoadedModule;
+use super::pool::Pool;
 use super::stream::Stream;
 use crate::cuda::code::{Code, Result};
+use crate::cuda::settings::MAX_DEVICES;
 
-/// A `CUcontext`, `CUmodule`, `CUfunction`, `CUstream` or `CUevent`.
+/// Any of CUDA's opaque handles, such as a `CUcontext` or a `cudaStream_t`.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(pub usize);
 
 impl Handle {
     pub const NULL: Self = Self(0);
-    /// The primary context, which keeps its handle when it is reset.
-    pub const PRIMARY: Self = Self(0x10000);
+    /// Above all addresses, because a registered kernel's handle is the address of its host function.
+    const FIRST: usize = 1 << 48;
+    /// They are spaced like the pointers that programs take them for.
+    const STEP: usize = 16;
+
+    /// A device's primary context, which keeps its handle when it is reset.
+    pub fn primary(device: i32) -> Self {
+        Self(Self::FIRST + device as usize * Self::STEP)
+    }
+
+    /// The device whose primary context this is.
+    pub fn primary_of(self) -> Option<i32> {
+        let device = self.0.checked_sub(Self::FIRST)? / Self::STEP;
+        (device < MAX_DEVICES as usize && self.0.is_multiple_of(Self::STEP)).then_some(device as i32)
+    }
 
     pub fn unused() -> Self {
-        // They are spaced like the pointers that programs take them for.
-        static NEXT: AtomicUsize = AtomicUsize::new(Handle::PRIMARY.0 + 16);
-        Self(NEXT.fetch_add(16, Relaxed))
+        static NEXT: AtomicUsize = AtomicUsize::new(Handle::FIRST + MAX_DEVICES as usize * Handle::STEP);
+        Self(NEXT.fetch_add(Self::STEP, Relaxed))
     }
 }
 
-/// Objects of one kind, each with the context that owns it.
+/// Objects of one kind, each with the context that owns it, or null.
 pub struct Table<T>(BTreeMap<Handle, (Handle, T)>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
 
 impl<T> Table<T> {
     pub fn insert(&mut self, context: Handle, object: T) -> Handle {
@@ -56,41 +79,46 @@ impl<T> Table<T> {
     }
 }
 
+/// What each device has for itself.
+#[derive(Clone, Copy, Default)]
+pub struct DeviceState {
+    pub primary: Primary,
+    /// The bytes of device memory that the program has allocated.
+    pub used: u64,
+    /// Null until it is asked for.
+    pub default_pool: Handle,
+    /// Null stands for the default pool.
+    pub current_pool: Handle,
+}
+
+#[derive(Default)]
 pub struct Objects {
-    /// The live ones. The primary context is here while it is active.
+    pub devices: [DeviceState; MAX_DEVICES as usize],
+    /// The live ones. A primary context is here while it is active.
     pub contexts: BTreeMap<Handle, Context>,
-    pub primary_retains: usize,
-    pub primary_flags: u32,
     pub modules: Table<LoadedModule>,
     pub functions: Table<Arc<Function>>,
+    pub linkers: Table<Linker>,
     pub streams: Table<Stream>,
     pub events: Table<Event>,
+    pub pools: Table<Pool>,
+    pub graphs: Graphs,
+    pub captures: Captures,
     /// By address.
     pub allocations: BTreeMap<u64, Allocation>,
 }
 
 impl Objects {
-    pub fn new() -> Self {
-        Self {
-            contexts: BTreeMap::new(),
-            primary_retains: 0,
-            primary_flags: 0,
-            modules: Table(BTreeMap::new()),
-            functions: Table(BTreeMap::new()),
-            streams: Table(BTreeMap::new()),
-            events: Table(BTreeMap::new()),
-            allocations: BTreeMap::new(),
-        }
-    }
-
-    /// Forgets a context and all it owns. Gives the addresses to free.
-    pub fn remove_context(&mut self, context: Handle) -> Vec<u64> {
+    /// Forgets a context and all it owns. Gives the allocations to release.
+    pub fn remove_context(&mut self, context: Handle) -> Vec<Allocation> {
         self.contexts.remove(&context);
         self.modules.remove_owned(context);
         self.functions.remove_owned(context);
+        self.linkers.remove_owned(context);
         self.streams.remove_owned(context);
         self.events.remove_owned(context);
-        let owned = self.allocations.extract_if(.., |_, allocation| allocation.context == context);
-        owned.map(|(address, _)| address).collect()
+        let owned = self.allocations.iter().filter(|(_, allocation)| allocation.context == context);
+        let addresses: Vec<u64> = owned.map(|(&address, _)| address).collect();
+        addresses.into_iter().filter_map(|address| self.remove_allocation(address)).collect()
     }
 }

@@ -98,6 +98,15 @@ impl Scheduler {
         Ok(None)
     }
 
+    /// Calls the program in its turn on a stream. That is never at once, since it may wait for the caller.
+    pub fn call(self: &Arc<Self>, stream: StreamId, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        let operation = |_: &Memory| {
+            callback();
+            Ok(())
+        };
+        self.submit(stream, Work::Operation(Box::new(operation))).map(drop)
+    }
+
     /// Holds a stream up until `mark` is reached.
     pub fn hold(self: &Arc<Self>, stream: StreamId, mark: Mark) -> Result<()> {
         self.submit(stream, Work::Await(mark)).map(drop)

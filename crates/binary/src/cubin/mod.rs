@@ -8,7 +8,7 @@ use std::collections::HashMap;
 pub use attributes::{Attribute, Tag};
 pub use elf::{Relocation, Section, Symbol, SymbolKind};
 
-use crate::{Architecture, CodeKind, Error, Result, occupancy, u16_at, u32_at};
+use crate::{Architecture, CodeKind, Error, Result, occupancy, u16_at, u32_at, u64_at};
 
 const MACHINE_CUDA: u16 = 190;
 const SYMBOL_IS_KERNEL: u8 = 0x10;
@@ -75,6 +75,16 @@ impl<'a> Cubin<'a> {
     /// Whether `bytes` start like a cubin of any version.
     pub fn is_cubin(bytes: &[u8]) -> bool {
         bytes.starts_with(b"\x7fELF") && u16_at(bytes, 18) == Some(MACHINE_CUDA)
+    }
+
+    /// The size of the cubin that starts with these 64 bytes, for callers that have only its address.
+    pub fn size_from_header(header: &[u8]) -> Option<u64> {
+        // The tables of program headers and of section headers come last.
+        let end = |offset, entry_size, count| {
+            let size = u64::from(u16_at(header, entry_size)?) * u64::from(u16_at(header, count)?);
+            u64_at(header, offset)?.checked_add(size)
+        };
+        Some(end(32, 54, 56)?.max(end(40, 58, 60)?))
     }
 
     /// The SM number in the ELF header, unless the cubin is of a class or ABI version that we do not know.

@@ -21,19 +21,27 @@ pub fn watch_for_forks() {
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
 
+/// The path of the program or library that holds an address, and where it is loaded.
+pub fn object_at(address: usize) -> Option<(String, usize)> {
+    // SAFETY: zero is a valid `Dl_info`, and `dladdr` takes any address and gives a C string when it succeeds.
+    unsafe {
+        let mut info: libc::Dl_info = mem::zeroed();
+        let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
+        found.then(|| (CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned(), info.dli_fbase as usize))
+    }
+}
+
+/// The path of this library, and where it is loaded.
+pub fn this_library() -> Option<(String, usize)> {
+    object_at(this_library as *const () as usize)
+}
+
 /// The path of the program or library that called us.
 pub fn caller() -> Option<String> {
-    let file = |address: *mut c_void| {
-        // SAFETY: zero is a valid `Dl_info`, and `dladdr` takes any address and gives a C string when it succeeds.
-        unsafe {
-            let mut info: libc::Dl_info = mem::zeroed();
-            let found = libc::dladdr(address, &mut info) != 0 && !info.dli_fname.is_null();
-            found.then(|| CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned())
-        }
-    };
     let mut frames = [ptr::null_mut(); 32];
     // SAFETY: the length is the array's.
     let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
-    let ours = file(caller as *mut c_void)?;
-    frames[..depth as usize].iter().filter_map(|&frame| file(frame)).find(|file| *file != ours)
+    let ours = this_library()?;
+    let mut objects = frames[..depth as usize].iter().filter_map(|&frame| object_at(frame as usize));
+    objects.find(|object| *object != ours).map(|(path, _)| path)
 }
