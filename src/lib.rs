@@ -15,6 +15,10 @@
 //! # Ok::<(), ptxlab::Error>(())
 //! ```
 
+#[cfg(all(feature = "gpu", feature = "reports"))]
+pub mod bench;
+#[cfg(feature = "reports")]
+pub mod compare;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod cuda;
 mod device;

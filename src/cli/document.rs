@@ -98,6 +98,30 @@ impl Document {
         self.line(&line);
     }
 
+    /// A heading of text from an input.
+    pub fn titled(&mut self, level: usize, text: &str) {
+        self.start_block();
+        let text = self.plain(text, false);
+        let line = if self.is_markdown { format!("{} {text}", "#".repeat(level)) } else { self.styled(BOLD, &text) };
+        self.line(&line);
+    }
+
+    /// Text from an input, in a code span only if Markdown could take it for more than text.
+    pub fn plain(&self, text: &str, in_table: bool) -> String {
+        let text = self.shortened(text);
+        if self.is_markdown && !is_inert(&text) { code_span(&text, in_table) } else { text.into_owned() }
+    }
+
+    /// Whole lines that are already rendered.
+    pub fn block(&mut self, lines: &str) {
+        self.start_block();
+        self.out += lines;
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.block(&other.out);
+    }
+
     pub fn sentence(&mut self, pieces: impl IntoIterator<Item = Cell>) {
         self.start_block();
         let line: String = pieces.into_iter().map(|piece| self.render(&piece, false)).collect();
@@ -210,6 +234,20 @@ impl Document {
             Cell::Name(text) => self.shortened(text).into_owned(),
         }
     }
+}
+
+/// Whether it can hold no markup, link, mention or emoji.
+fn is_inert(text: &str) -> bool {
+    let is_harmless = |(at, c): (usize, char)| {
+        let (before, after) = (text[..at].chars().next_back(), text[at + c.len_utf8()..].chars().next());
+        match c {
+            '_' => before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric),
+            '.' => after.is_none_or(|c| c == ' ') || before.is_some_and(|c| c.is_ascii_digit()),
+            ']' => after.is_none_or(|c| c == ' '),
+            _ => c.is_alphanumeric() || " ^+-,=/(){}[".contains(c),
+        }
+    };
+    text.char_indices().all(is_harmless)
 }
 
 fn longest_backtick_run(text: &str) -> usize {

@@ -1,5 +1,8 @@
 //! Arguments, rendering and progress. Each command keeps its arguments beside it.
 
+#[cfg(feature = "gpu")]
+mod bench;
+mod compare;
 mod diff;
 mod document;
 mod exec;
@@ -30,6 +33,9 @@ enum Command {
     Run(run::Run),
     Inspect(inspect::Args),
     Diff(diff::Args),
+    #[cfg(feature = "gpu")]
+    Bench(Box<bench::Args>),
+    Compare(compare::Args),
 }
 
 impl Command {
@@ -39,6 +45,9 @@ impl Command {
             Self::Run(run) => run.run(),
             Self::Inspect(args) => inspect::run(args),
             Self::Diff(args) => diff::run(args),
+            #[cfg(feature = "gpu")]
+            Self::Bench(args) => args.run(),
+            Self::Compare(args) => compare::run(args),
         }
     }
 }

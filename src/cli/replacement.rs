@@ -1,7 +1,7 @@
 //! Writing a file completely or not at all.
 
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -32,6 +32,19 @@ impl Replacement {
             staged.as_file().set_permissions(existing.permissions())?;
         }
         Ok(Self::Staged(staged, path))
+    }
+
+    /// Finds out ahead whether a path can be written.
+    pub fn probe(path: &Path) -> io::Result<()> {
+        // Opening a pipe twice would end its reader.
+        let is_pipe = fs::metadata(path).is_ok_and(|existing| !existing.is_file() && !existing.is_dir());
+        if is_pipe { Ok(()) } else { Self::new(path).map(drop) }
+    }
+
+    pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let mut replacement = Self::new(path)?;
+        replacement.file().write_all(bytes)?;
+        replacement.commit()
     }
 
     pub fn file(&mut self) -> &mut File {

@@ -1,5 +1,6 @@
 //! What the CPU and the GPU each provide. Launches and ranges have been checked before they arrive here.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::{Launch, Resources, Result};
@@ -17,7 +18,7 @@ impl StreamId {
 }
 
 /// Memory operations take their turn on the default stream.
-pub(super) trait Backend: Send + Sync {
+pub(super) trait Backend: Any + Send + Sync {
     fn name(&self) -> &str;
     fn load(self: Arc<Self>, ptx: Arc<ptxlab_ptx::Module>) -> Result<Box<dyn Code>>;
     /// The memory is zeroed, and `size` may be 0.

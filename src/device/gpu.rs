@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code, reason = "calls NVIDIA's driver")]
 
+#[cfg(feature = "reports")]
+pub mod timing;
+
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::{self, null_mut};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

@@ -5,7 +5,7 @@ mod buffer;
 pub(crate) mod cpu;
 mod error;
 #[cfg(feature = "gpu")]
-mod gpu;
+pub(crate) mod gpu;
 mod kernel;
 mod launch;
 mod module;
@@ -62,6 +62,11 @@ impl Device {
     #[cfg(feature = "gpu")]
     pub fn gpu_with(options: Options) -> Result<Self> {
         Ok(Self(gpu::Gpu::new(options)?))
+    }
+
+    #[cfg(all(feature = "gpu", feature = "reports"))]
+    pub(crate) fn as_gpu(&self) -> Option<&gpu::Gpu> {
+        (&*self.0 as &dyn std::any::Any).downcast_ref()
     }
 
     /// What the device calls itself.

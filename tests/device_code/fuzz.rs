@@ -3,32 +3,8 @@
 use ptxlab::diff::Diff;
 use ptxlab::inspect::{self, Launch, Options};
 
+use crate::support::Random;
 use crate::{files, fixture, fixture_bytes, folder};
-
-/// SplitMix64
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ mixed >> 31) % limit as u64) as usize
-    }
-
-    fn mutate(&mut self, bytes: &mut [u8]) {
-        let at = self.below(bytes.len());
-        let extremes = [0, 1, 0x7fff_ffff, u32::MAX.into(), i64::MAX as u64, u64::MAX, bytes.len() as u64];
-        let (at, patch) = match self.below(5) {
-            0 => (at, vec![bytes[at] ^ 1 << self.below(8)]),
-            1 => (at, vec![self.below(256) as u8]),
-            2 => (at & !3, extremes[self.below(extremes.len())].to_le_bytes()[..4 << self.below(2)].to_vec()),
-            3 => (at, ["é", "/*", "//", "\"", "<", ":", ";", ".", "99999999999"][self.below(9)].into()),
-            _ => (at, bytes[self.below(bytes.len())..].iter().copied().take(1 + self.below(32)).collect()),
-        };
-        bytes[at..].iter_mut().zip(patch).for_each(|(byte, new)| *byte = new);
-    }
-}
 
 /// Packed entries would rarely survive a mutation, so each image is also a seed of its own.
 fn seeds() -> Vec<Vec<u8>> {

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use clap::ValueEnum;
 use ptxlab::diff::{self, Diff, Regression};
+pub(super) use render::page;
 
 use super::document::{self, Format};
 use super::inspect::{Selection, safe};
@@ -71,7 +72,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         document::print_json(&diff)?;
     } else {
         let listings = if args.show.is_empty() { Vec::new() } else { listings(&diff)? };
-        render::page(&diff, &listings, args.format).print()?;
+        page(&diff, &listings, args.format).print()?;
     }
     Ok(ExitCode::from(u8::from(args.fail_on.iter().any(|condition| condition.holds(&diff)))))
 }

@@ -27,6 +27,10 @@ impl Selection {
         Options { filter, sha256: format == Format::Json }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.kernel.is_empty() && self.arch.is_empty() && self.block_size.is_none() && self.dynamic_shared == 0
+    }
+
     pub fn launch(&self) -> Launch {
         Launch { block_size: self.block_size, dynamic_shared_bytes: self.dynamic_shared }
     }

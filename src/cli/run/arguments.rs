@@ -68,9 +68,12 @@ impl Arguments {
         })
     }
 
+    pub fn values(&self) -> Vec<&dyn Arg> {
+        self.values.iter().map(|value| value as _).collect()
+    }
+
     pub fn run(&self, kernel: &Kernel, launch: Launch) -> Result<()> {
-        let args: Vec<&dyn Arg> = self.values.iter().map(|value| value as _).collect();
-        Ok(kernel.module().device().run(kernel, launch, &args)?)
+        Ok(kernel.module().device().run(kernel, launch, &self.values())?)
     }
 
     fn pass(&mut self, device: &Device, param: &Param, place: String, argument: Argument<'_>) -> Result<Passed> {

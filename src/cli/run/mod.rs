@@ -1,11 +1,11 @@
 //! `ptxlab run`: runs one kernel on arrays from the command line.
 
-mod arguments;
-mod array;
+pub mod arguments;
+pub mod array;
 mod files;
 mod generate;
 mod monitor;
-mod number;
+pub mod number;
 mod print;
 mod syntax;
 
@@ -99,16 +99,25 @@ enum Target {
     Gpu,
 }
 
-/// The process's arguments, with a space before those of `run` that clap would take for options: `-1e-3`, `-inf`.
+/// The process's arguments, with a space before a kernel's that clap would take for options: `-1e-3`, `-inf`.
 pub fn command_line() -> impl Iterator<Item = OsString> {
-    let is_run = env::args_os().nth(1).is_some_and(|command| command == "run");
+    let is_run = env::args_os().nth(1).is_some_and(|command| command == "run" || command == "bench");
     env::args_os().map(move |arg| match arg.to_str() {
         Some(text) if is_run && text.starts_with('-') && number::is_number(text) => format!(" {text}").into(),
         _ => arg,
     })
 }
 
-fn dimensions(text: &str) -> Result<Dim3, &'static str> {
+pub fn load(device: &Device, file: &path::Path) -> Result<ptxlab::Module> {
+    let text = fs::read(file).with_context(|| format!("cannot read {file:?}"))?;
+    Ok(device.load(&file.to_string_lossy(), text)?)
+}
+
+pub fn choose_kernel(module: &ptxlab::Module, name: Option<&str>) -> Result<ptxlab::Kernel> {
+    Ok(name.map_or_else(|| module.only_kernel(), |name| module.kernel(name))?)
+}
+
+pub fn dimensions(text: &str) -> Result<Dim3, &'static str> {
     const EXPECTED: &str = "expected one to three whole numbers, such as 256 or 16,16";
     let mut sizes = [1; 3];
     for (index, part) in text.split([',', 'x']).enumerate() {
@@ -140,9 +149,7 @@ impl Run {
 
     fn execute(&self, terminal: &Arc<Terminal>) -> Result<()> {
         let device = self.open_device(terminal)?;
-        let text = fs::read(&self.file).with_context(|| format!("cannot read {:?}", self.file))?;
-        let module = device.load(&self.file.to_string_lossy(), text)?;
-        let kernel = self.kernel.as_deref().map_or_else(|| module.only_kernel(), |name| module.kernel(name))?;
+        let kernel = choose_kernel(&load(&device, &self.file)?, self.kernel.as_deref())?;
         let launch = Launch::new(self.grid, self.block).shared(self.shared);
         kernel.check(launch, self.args.len())?;
 
@@ -193,10 +200,7 @@ impl Run {
             let array = &arguments.find(name)?.array;
             let path = path::absolute(file)?;
             ensure!(found.iter().all(|(_, other)| *other != path), "two buffers would be saved to {file:?}");
-            // Opening a pipe twice would end its reader.
-            if !fs::metadata(file).is_ok_and(|existing| !existing.is_file() && !existing.is_dir()) {
-                Replacement::new(file).with_context(|| format!("cannot write {file:?}"))?;
-            }
+            Replacement::probe(file).with_context(|| format!("cannot write {file:?}"))?;
             found.push((array, path));
         }
         Ok(found)
@@ -219,7 +223,7 @@ fn save(destinations: Vec<(&Array, PathBuf)>, terminal: &Terminal) -> Result<()>
 }
 
 /// As opposed to a failure of ours.
-fn is_kernel_failure(error: &anyhow::Error) -> bool {
+pub fn is_kernel_failure(error: &anyhow::Error) -> bool {
     match error.downcast_ref() {
         Some(Error::Fault(fault)) => !matches!(fault.kind, FaultKind::UnsupportedCall(_)),
         other => matches!(other, Some(Error::GpuFault(_))),

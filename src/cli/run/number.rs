@@ -66,6 +66,10 @@ fn parse_float<F: std::str::FromStr>(text: &str) -> Option<F> {
     text.parse().ok().or_else(|| text.strip_suffix('f')?.parse().ok())
 }
 
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 pub fn is_number(text: &str) -> bool {
     parse_integer(text).is_some() || parse_float::<f64>(text).is_some()
 }
@@ -155,7 +159,7 @@ impl Type {
 
     /// A value as text that reads back to the same value.
     pub fn format(&self, bytes: &[u8]) -> String {
-        let bits = || bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = || little_endian(bytes);
         match self.kind {
             Kind::Bool | Kind::Unsigned => bits().to_string(),
             Kind::Signed => ((bits() << (64 - 8 * self.size)) as i64 >> (64 - 8 * self.size)).to_string(),
