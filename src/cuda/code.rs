@@ -131,7 +131,7 @@ impl From<Error> for Failure {
                 | FaultKind::Deadlock
                 | FaultKind::Stopped(StopReason::Interrupted) => Code::LaunchFailed,
             }),
-            Error::Simd(_) | Error::Gpu(_) | Error::GpuFault(_) | Error::Internal => {
+            Error::Simd(_) | Error::NativeMode(_) | Error::Gpu(_) | Error::GpuFault(_) | Error::Internal => {
                 Self::Lack(Code::Unknown, error.to_string())
             }
         }

@@ -35,6 +35,9 @@ pub enum Error {
     /// `PTXLAB_SIMD` names no level that this CPU has.
     #[error("PTXLAB_SIMD: {0}")]
     Simd(SimdError),
+    /// `PTXLAB_NATIVE` is not `always`, `never` or `auto`.
+    #[error("PTXLAB_NATIVE: {0}")]
+    NativeMode(String),
     /// ptxlab panicked while it ran a kernel.
     #[error("ptxlab failed while running a kernel; this is a bug in ptxlab")]
     Internal,

@@ -3,6 +3,7 @@
 //!
 //! - `code` turns the IR into a list of operations on registers.
 //! - `run` executes them for one strip of threads, and keeps track of where its threads are.
+//! - `native` compiles straight runs of them, once a kernel has proved hot.
 //! - `schedule` puts strips together into blocks, and spreads blocks over host threads.
 //! - `texture` samples images as the texture unit does.
 //! - `observe` checks or counts what kernels do, on a device that asks for it.
@@ -14,6 +15,7 @@ mod code;
 mod fault;
 mod memory;
 mod module;
+mod native;
 mod observe;
 mod run;
 mod schedule;
@@ -28,6 +30,7 @@ use std::time::Duration;
 pub use fault::{AccessKind, BadAccess, Fault, FaultKind, StopReason, Threads, Waiting};
 pub use memory::{AllocationInfo, Memory, MemoryError, MemoryKind};
 pub use module::{Kernel, LoadError, Module};
+pub use native::NativeMode;
 pub use observe::check::{Finding, FindingKind};
 pub use observe::profile::{Count, Counter, KernelCounts};
 pub use observe::{Location, Observe};
@@ -46,12 +49,14 @@ pub struct Options {
     pub simd: SimdLevel,
     /// Whether to run the optional passes.
     pub optimize: bool,
+    /// When to compile kernels to native code.
+    pub native: NativeMode,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self { threads, simd: SimdLevel::available()[0], optimize: true }
+        Self { threads, simd: SimdLevel::available()[0], optimize: true, native: NativeMode::Auto }
     }
 }
 

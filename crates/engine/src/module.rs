@@ -173,6 +173,10 @@ impl Kernel {
         constants.filter_map(|(index, variable)| Some((variable, self.0.module.ir.address(index)?)))
     }
 
+    pub(crate) fn options(&self) -> Options {
+        self.0.module.options
+    }
+
     pub(crate) fn ptx(&self) -> &Arc<ptx::Module> {
         self.0.module.ir.ptx()
     }

@@ -28,6 +28,9 @@ impl Cpu {
         if let Some(level) = env::var_os("PTXLAB_SIMD") {
             settings.simd = level.to_string_lossy().parse().map_err(Error::Simd)?;
         }
+        if let Some(mode) = env::var_os("PTXLAB_NATIVE") {
+            settings.native = mode.to_string_lossy().parse().map_err(Error::NativeMode)?;
+        }
         let engine = Engine::new(settings).map_err(Error::Simd)?;
         Ok(Arc::new(Self { scheduler: Scheduler::new(engine, options) }))
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::allocate::{Allocator, bank_of};
 use super::liveness::Liveness;
 use super::memory_ops::Caches;
-use super::{Bank, Edge, Input, Label, Op, Program, Reg, Suspension};
+use super::{Bank, Edge, Input, Label, Note, Op, Program, Reg, Role, Suspension};
 use crate::SimdLevel;
 use crate::run::service::{Serve, ServiceOp};
 use crate::run::{Run, access, arithmetic, barrier, calls, control, moves, warp};
@@ -163,10 +163,12 @@ impl<I: Isa> Emitter<I> {
         let forget_plans = |this: &mut Self, values: &[Value]| {
             for &plan in values.iter().flat_map(|&value| &plans[value]) {
                 this.push(this.isa.compile::<access::ForgetPlan>(), Reg::default(), &[]).detail = plan;
+                this.note_role(Role::ForgetPlan);
             }
         };
         // The result of an instruction that suspends is there only when the next block starts.
         let mut delayed: &[Value] = &[];
+        let mut defined_by = SecondaryMap::<Value, Option<usize>>::new();
         for &block in &code.function.order {
             let data = &code.function.blocks[block];
             self.program
@@ -176,22 +178,52 @@ impl<I: Isa> Emitter<I> {
             forget_plans(self, &data.params);
             forget_plans(self, std::mem::take(&mut delayed));
             for &inst in &data.insts {
-                let inst_data = &code.function.insts[inst];
+                let (inst_data, start) = (&code.function.insts[inst], self.program.ops.len());
                 if inst_data.op.suspends() {
                     self.suspension(code, inst, data.edges[0].target);
                     delayed = &inst_data.results;
                 } else {
                     self.inst(code, inst);
+                }
+                self.note_reads(&inst_data.args, self.program.ops.len() as u32 - 1, &defined_by);
+                if !inst_data.op.suspends() {
+                    self.note_results(code, &inst_data.results, start, &mut defined_by);
                     forget_plans(self, &inst_data.results);
                 }
             }
+            self.note_reads(&data.ending_uses().collect::<Vec<_>>(), u32::MAX, &defined_by);
             self.ending(code, block);
         }
+        for label in &self.program.labels[code.first_label as usize..] {
+            self.program.notes[label.pc as usize].starts_block = true;
+        }
+    }
+
+    /// Notes that the operations from `start` on define `results`, and that so far nothing in the block reads them.
+    fn note_results(
+        &mut self,
+        code: &FunctionCode,
+        results: &[Value],
+        start: usize,
+        defined_by: &mut SecondaryMap<Value, Option<usize>>,
+    ) {
+        let defining = (start..self.program.ops.len()).find(|&pc| self.program.notes[pc].role != Role::Other);
+        if let Some(pc) = defining
+            .filter(|_| !results.is_empty() && !results.iter().any(|&result| code.liveness.crosses_blocks[result]))
+        {
+            self.program.notes[pc].read_until = pc as u32;
+            results.iter().for_each(|&result| defined_by[result] = Some(pc));
+        }
+    }
+
+    fn note_reads(&mut self, values: &[Value], at: u32, defined_by: &SecondaryMap<Value, Option<usize>>) {
+        values.iter().filter_map(|&value| defined_by[value]).for_each(|pc| self.program.notes[pc].read_until = at);
     }
 
     pub fn push(&mut self, run: Run, result: Reg, args: &[Reg]) -> &mut Op {
         let args = std::array::from_fn(|index| args.get(index).copied().unwrap_or_default());
         self.program.origins.push(self.origin);
+        self.program.notes.push(Note { read_until: u32::MAX, ..Note::default() });
         self.program.ops.push_mut(Op { run, result, args, prim: Prim::Add32, detail: 0 })
     }
 
@@ -211,7 +243,7 @@ impl<I: Isa> Emitter<I> {
                     args.swap(0, 1);
                 }
                 self.push(arithmetic::handler(self.isa, prim, result, &args), result, &args).prim = prim;
-                return;
+                return self.note_role(Role::Primitive);
             }
             ir::Op::Special(_) | ir::Op::Param(_) => return,
             ir::Op::Load(access) | ir::Op::Store(access) | ir::Op::Atomic(access, _) => {
@@ -241,6 +273,13 @@ impl<I: Isa> Emitter<I> {
             ir::Op::Collective(_) | ir::Op::Barrier(_) | ir::Op::Call => unreachable!("these suspend"),
         };
         self.push(run, result, &args);
+        if matches!(inst.op, ir::Op::Spread | ir::Op::Send(_) | ir::Op::Receive(_)) {
+            self.note_role(Role::Copy);
+        }
+    }
+
+    pub fn note_role(&mut self, role: Role) {
+        self.program.notes.last_mut().expect("an operation").role = role;
     }
 
     fn suspension(&mut self, code: &FunctionCode, inst: Inst, next: Block) {

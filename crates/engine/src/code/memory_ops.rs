@@ -1,13 +1,13 @@
 //! Emits loads, stores, atomics and fences, and shares out the caches that they use.
 
 use cranelift_entity::SecondaryMap;
-use ptxlab_ir::{self as ir, Address, InstData, Order, Scope, Shape, Value};
+use ptxlab_ir::{self as ir, Address, InstData, Order, Scope, Shape, Value, Widen};
 use ptxlab_ptx::Space;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::emit::{Emitter, FunctionCode};
-use super::{MemoryOp, Reg};
+use super::{MemoryOp, Reg, Role};
 use crate::AccessKind;
 use crate::run::{access, control};
 use crate::simd::Isa;
@@ -67,7 +67,16 @@ impl<I: Isa> Emitter<I> {
 
     pub(super) fn memory_op(&mut self, code: &FunctionCode, inst: &InstData, access: ir::Access) {
         let registers = code.registers_of(&inst.args);
-        let ((address, data), (values, _)) = (Address::split(&registers), Address::split(&inst.args));
+        let ((mut address, data), (values, _)) = (Address::split(&registers), Address::split(&inst.args));
+        // A uniform index takes the place of the bias or the base, which is zero then.
+        if address.index.is_scalar() && address.index != Reg::default() {
+            let unused = if access.widen == Widen::No { &mut address.base } else { &mut address.bias };
+            assert!(
+                *unused == Reg::default() && code.function.as_constant(values.scale) == Some(1),
+                "a uniform address has parts"
+            );
+            *unused = std::mem::take(&mut address.index);
+        }
         assert!(
             [address.base, address.scale, address.bias].into_iter().all(Reg::is_scalar),
             "an address has a varying base"
@@ -85,6 +94,7 @@ impl<I: Isa> Emitter<I> {
             kind,
             access,
             address,
+            fixed_scale: code.function.shapes[values.scale] == Shape::Launch,
             guarded: code.function.as_constant(values.guard) != Some(1),
             site: self.site(access.space, kind, address),
             plan: if address.index.is_scalar() { 0 } else { self.plan(address, inst.op, &access) },
@@ -97,10 +107,13 @@ impl<I: Isa> Emitter<I> {
             self.fence(Order::Release, access.scope);
         }
         op.run = access::handler(self.isa, &op);
-        op.shortcut = (op.own_plan.is_some() && access.count == 1 && !op.takes_turns()).then_some(number);
-        let run = if op.shortcut.is_some() { access::quick_handler(self.isa, &op) } else { op.run };
+        let is_uniform_load = kind == AccessKind::Read && op.results[0].is_scalar();
+        let is_patterned = op.own_plan.is_some() && access.count == 1 && !op.takes_turns();
+        op.shortcut = (is_uniform_load || is_patterned).then_some(number);
+        let run = if is_patterned { access::quick_handler(self.isa, &op) } else { op.run };
         let value = if kind == AccessKind::Read { op.results[0] } else { op.data[0] };
         self.push(run, value, &[address.base, address.bias, address.scale]).detail = number;
+        self.note_role(Role::Memory);
         self.program.memory_ops.push(op);
         if matches!(access.order, Order::Acquire | Order::AcquireRelease) {
             self.fence(Order::Acquire, access.scope);

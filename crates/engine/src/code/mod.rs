@@ -56,6 +56,7 @@ pub struct RegisterCounts {
     pub lines: u32,
 }
 
+#[derive(Clone, Copy)]
 pub struct Op {
     pub run: Run,
     pub result: Reg,
@@ -64,6 +65,26 @@ pub struct Op {
     pub prim: Prim,
     /// An index into the table that the operation uses, or a small number of its own.
     pub detail: u32,
+}
+
+/// What native code needs to know of an operation.
+#[derive(Clone, Copy, Default)]
+pub struct Note {
+    pub role: Role,
+    pub starts_block: bool,
+    /// The last operation that reads its results, or the largest number if they outlive the block.
+    pub read_until: u32,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    Primitive,
+    Copy,
+    Memory,
+    ForgetPlan,
+    /// Only its handler knows what it does.
+    #[default]
+    Other,
 }
 
 /// A place where threads can wait: the start of a basic block. Labels are numbered in the order of priority.
@@ -106,6 +127,8 @@ pub struct MemoryOp {
     pub kind: AccessKind,
     pub access: ir::Access,
     pub address: ir::Address<Reg>,
+    /// Whether the scale holds for the whole launch.
+    pub fixed_scale: bool,
     /// Whether the guard can be false.
     pub guarded: bool,
     /// Which of a strip's recently used regions to try first.
@@ -120,6 +143,14 @@ pub struct MemoryOp {
 }
 
 impl MemoryOp {
+    pub fn may_be_global(&self) -> bool {
+        matches!(self.access.space, None | Some(ptxlab_ptx::Space::Global))
+    }
+
+    pub fn may_write_global(&self) -> bool {
+        self.kind != AccessKind::Read && self.may_be_global()
+    }
+
     /// Whether each lane's access is one indivisible step.
     pub fn takes_turns(&self) -> bool {
         self.kind == AccessKind::Atomic || self.access.is_indivisible()
@@ -157,6 +188,8 @@ pub struct Program {
     /// The launch's prologue starts at 0.
     pub ops: Vec<Op>,
     pub origins: Vec<Origin>,
+    pub notes: Vec<Note>,
+    pub native: crate::native::Cache,
     pub labels: Vec<Label>,
     /// Where a block of threads starts.
     pub entry: u32,

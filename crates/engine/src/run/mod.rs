@@ -16,14 +16,19 @@ pub mod warp;
 
 use std::sync::Mutex;
 
+use std::sync::OnceLock;
+
 use ptxlab_ptx::Space;
 
 pub use self::mask::{LANES, Mask, WARP};
 pub use self::registers::Registers;
+#[cfg(target_arch = "x86_64")]
+pub use self::strip::RawStrip;
 pub use self::strip::{Outcome, Position, Strip};
 use crate::Memory;
 use crate::code::{Op, Program};
 use crate::memory::Region;
+use crate::native::Compiled;
 use crate::simd::Isa;
 
 /// Executes the operation at `pc`, and gives the next `pc` or `STOP`.
@@ -51,6 +56,8 @@ impl<S: Step> Handler for S {
 /// What all strips of a launch have in common.
 pub struct Context<'l> {
     pub program: &'l Program,
+    /// Set once the kernel is hot.
+    pub native: &'l OnceLock<Compiled>,
     pub memory: &'l Memory,
     pub constants: &'l Region,
     pub params: &'l [u8],

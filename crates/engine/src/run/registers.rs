@@ -117,6 +117,10 @@ impl Registers {
         }
     }
 
+    pub fn lines_ptr(&self) -> *mut u8 {
+        self.lines.as_ptr().cast_mut().cast()
+    }
+
     /// Feeds everything to `hasher`.
     pub fn hash(&mut self, hasher: &mut impl std::hash::Hasher) {
         hasher.write(bytemuck::cast_slice(&self.scalars));

@@ -39,6 +39,16 @@ pub struct Position {
     pub waiting: Waiting,
 }
 
+/// What native code works on.
+#[cfg(target_arch = "x86_64")]
+pub struct RawStrip {
+    pub scalars: *mut u8,
+    pub lines: *mut u8,
+    pub masks: *mut u8,
+    pub shortcuts: *const u8,
+    pub active: *const u8,
+}
+
 pub struct Strip {
     pub(super) registers: Registers,
     /// The running group.
@@ -126,11 +136,23 @@ impl Strip {
         if pc == STOP {
             pc = self.next_group(context);
         }
-        let ops = &context.program.ops[..];
+        let ops = context.native.get().and_then(Option::as_ref).map_or(&context.program.ops[..], |native| &native.ops);
         while let Some(op) = ops.get(pc) {
             pc = (op.run)(self, op, pc, context);
         }
         std::mem::replace(&mut self.outcome, Outcome::Idle)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn raw(&mut self) -> RawStrip {
+        RawStrip {
+            scalars: self.registers.scalars.as_mut_ptr().cast(),
+            lines: self.registers.lines_ptr(),
+            masks: self.registers.masks.as_mut_ptr().cast(),
+            shortcuts: self.memory.shortcuts.as_mut_ptr().cast(),
+            active: (&raw const self.active.mask).cast(),
+        }
     }
 
     pub fn live(&self) -> Mask {

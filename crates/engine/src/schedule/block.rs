@@ -11,6 +11,9 @@ use crate::memory::{GRANULE, Region};
 use crate::run::barrier::Barriers;
 use crate::run::{Context, Outcome, Position, Strip};
 
+/// About what a strip does between two ticks.
+const OPS_PER_TICK: u64 = 3000;
+
 /// Why a block stopped running.
 pub enum Pause {
     Finished,
@@ -58,13 +61,17 @@ impl Block {
     }
 
     /// Runs each strip as far as it goes, in turn. `tick` is called now and then, and says whether to go on.
-    pub fn run(&mut self, context: &Context, mut tick: impl FnMut() -> bool) -> Pause {
+    pub fn run(&mut self, job: &Job, context: &Context, mut tick: impl FnMut() -> bool) -> Pause {
         loop {
             for (number, strip) in self.strips.iter_mut().enumerate() {
                 loop {
                     match strip.run(context) {
                         Outcome::Idle => break,
-                        Outcome::Tick if tick() => {}
+                        Outcome::Tick if tick() => {
+                            if number == 0 {
+                                job.warm(OPS_PER_TICK, strip);
+                            }
+                        }
                         Outcome::Tick => return Pause::Interrupted,
                         Outcome::Fault(fault) => return Pause::Faulted(number, fault),
                     }

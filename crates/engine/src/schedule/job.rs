@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock};
 
 use ptxlab_ir::{Special, limits};
 
@@ -13,8 +13,9 @@ use super::stall::Standstill;
 use super::workspace::Workspace;
 use crate::code::{Input, Program};
 use crate::memory::GRANULE;
+use crate::native::Compiled;
 use crate::observe::LaunchObserver;
-use crate::run::Context;
+use crate::run::{Context, Strip};
 use crate::{FaultKind, Kernel, Launch, STACK_BYTES, Threads, Waiting};
 
 /// The most batches that a thread claims at once.
@@ -54,6 +55,7 @@ pub struct Job {
     params: Vec<u8>,
     number: u32,
     threads: u64,
+    native: OnceLock<Compiled>,
     ending: AtomicBool,
     counters: Counters,
     state: Mutex<State>,
@@ -76,6 +78,7 @@ impl Job {
             params: launch.params.into(),
             number,
             threads: threads as u64,
+            native: OnceLock::new(),
             ending: AtomicBool::new(false),
             counters: Counters::default(),
             state: Mutex::default(),
@@ -93,6 +96,7 @@ impl Job {
         let local_bytes = (program.facts.frame_bytes + stack).next_multiple_of(GRANULE as u32);
         Context {
             program,
+            native: &self.native,
             memory: self.kernel.memory(),
             constants: self.kernel.constants(),
             params: &self.params,
@@ -126,6 +130,15 @@ impl Job {
             // Set as each batch starts.
             Special::Block(_) => 0,
         })
+    }
+
+    /// Notes that the launch runs this many more operations, and goes native if the kernel is hot. `strip` is the first
+    /// of a block.
+    pub fn warm(&self, ops: u64, strip: &Strip) {
+        let (program, options) = (self.program(), self.kernel.options());
+        if self.native.get().is_none() && program.native.warm(program, options.native, ops) {
+            self.native.get_or_init(|| program.native.get(program, options.simd, self.geometry.block, strip));
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -84,6 +84,10 @@ impl Worker<'_, '_> {
         }
         let Some(batch) = self.claimed.next() else { return false };
         let mut block = self.spare.pop().unwrap_or_else(|| Block::new(self.job, &self.context));
+        if batch == 0 {
+            let ops_per_batch = (self.context.program.ops.len() * block.strips.len()) as u64;
+            self.job.warm(self.job.geometry.batches.saturating_mul(ops_per_batch), &block.strips[0]);
+        }
         block.start(self.job, &self.context, batch);
         let due = batch % BATCHES_PER_TICK == BATCHES_PER_TICK - 1
             || batch > 0 && self.lead.as_ref().is_some_and(|lead| !lead.recruited);
@@ -99,7 +103,7 @@ impl Worker<'_, '_> {
 
     /// Runs a block for a while. Unless it finishes, gives the kind of loop that it is in.
     fn turn(&mut self, block: &mut Block) -> Option<Polling> {
-        match block.run(&self.context, || tick(self.job, &mut self.lead)) {
+        match block.run(self.job, &self.context, || tick(self.job, &mut self.lead)) {
             Pause::Finished => {
                 self.finished += 1;
                 return None;

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use ptxlab_engine::{Engine, Launch, MemoryKind, Options, Progress, SimdLevel, StopReason, Watcher};
+use ptxlab_engine::{Engine, Launch, MemoryKind, NativeMode, Options, Progress, SimdLevel, StopReason, Watcher};
 
 use crate::rng::Rng;
 
@@ -86,10 +86,19 @@ impl Case {
     }
 }
 
-/// Each level of the host, and the best one without passes and on one thread.
+/// Each level of the host, interpreted and native, and the best one without passes and on one thread.
 pub fn engines() -> Vec<(Options, Engine)> {
-    let usual = Options { threads: NonZeroUsize::new(3).unwrap(), ..Options::default() };
+    let usual = Options { threads: NonZeroUsize::new(3).unwrap(), native: NativeMode::Never, ..Options::default() };
     let levels = SimdLevel::available().into_iter().map(|simd| Options { simd, ..usual });
-    let all = levels.chain([Options { optimize: false, threads: NonZeroUsize::MIN, ..usual }]);
+    let native = levels
+        .clone()
+        .filter(|options| options.simd != SimdLevel::Scalar)
+        .map(|options| Options { native: NativeMode::Always, ..options });
+    let all = levels.chain(native).chain([Options {
+        optimize: false,
+        threads: NonZeroUsize::MIN,
+        native: NativeMode::Auto,
+        ..usual
+    }]);
     all.map(|options| (options, Engine::new(options).unwrap())).collect()
 }

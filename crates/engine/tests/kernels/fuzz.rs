@@ -41,7 +41,7 @@ fn mutated_kernels_fail_cleanly() {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             case.run_watched(engine, &mut Patience(Duration::from_millis(50))).is_ok()
         }));
-        ran += usize::from(outcome.unwrap_or_else(|_| panic!("round {round} crashed:\n{}", case.ptx)));
+        ran += usize::from(outcome.unwrap_or_else(|_| panic!("round {round} crashed, on a mutation of {}", case.name)));
     }
     assert!(ran > count(4000) / 20, "only {ran} mutations ran to their end");
 }

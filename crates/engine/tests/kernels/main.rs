@@ -57,7 +57,7 @@ fn passes_and_levels_do_not_change_random_programs() {
     for case in (RECORDED_PROGRAMS..).take(fuzz::count(150)).map(random::program) {
         let outputs: Vec<_> = engines.iter().map(|(_, engine)| case.run(engine).unwrap()).collect();
         for ((options, _), output) in engines.iter().zip(&outputs) {
-            assert!(*output == outputs[0], "{} differs with {options:?}:\n{}", case.name, case.ptx);
+            assert!(*output == outputs[0], "{} differs with {options:?}", case.name);
         }
     }
 }

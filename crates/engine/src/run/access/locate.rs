@@ -8,7 +8,7 @@ use super::local::Local;
 use super::plan::{Plan, UNIFORM};
 use super::shortcut::Shortcut;
 use crate::FaultKind;
-use crate::code::{Bank, MemoryOp};
+use crate::code::MemoryOp;
 use crate::memory::{Region, Window};
 use crate::run::registers::Registers;
 use crate::run::{Context, Mask};
@@ -42,8 +42,7 @@ fn address(registers: &Registers, op: &MemoryOp, index: u64, range: u32) -> Opti
 /// The lowest address and the bytes from there on, if the plan can tell.
 #[inline(always)]
 fn extent(registers: &Registers, op: &MemoryOp, plan: &Plan) -> Option<(u64, u64)> {
-    let lowest = if op.address.index.is_scalar() { registers.scalar(op.address.index) } else { plan.lowest as u64 };
-    let first = address(registers, op, lowest, plan.range).filter(|_| !plan.scattered)?;
+    let first = address(registers, op, plan.lowest as u64, plan.range).filter(|_| !plan.scattered)?;
     Some((first, u64::from(plan.span) + u64::from(op.access.size())))
 }
 
@@ -97,13 +96,6 @@ impl MemoryView {
         place(&self.sites[op.site as usize], &mut self.local, op, plan, extent(registers, op, plan)?)
     }
 
-    /// The same for a load of `size` bytes at a uniform address, which is never local.
-    #[inline(always)]
-    pub(super) fn find_uniform(&self, registers: &Registers, op: &MemoryOp, size: u64) -> Option<Window<'_>> {
-        let address = address(registers, op, registers.scalar(op.address.index), 0)?;
-        self.sites[op.site as usize].window(address, size).filter(|_| address.is_multiple_of(size))
-    }
-
     /// Makes new plans and looks up the region, as far as needed, and gives the plan that `find_by` will succeed with.
     /// `launched` are the lanes that have a thread.
     #[inline(always)]
@@ -149,22 +141,17 @@ impl MemoryView {
     #[inline(always)]
     fn build_plan<I: Isa>(&mut self, isa: I, number: u32, registers: &Registers, op: &MemoryOp, lanes: Mask) {
         let plan = self.plans[number as usize].get_or_insert_with(|| Box::new(Plan::uniform(Mask::NONE)));
-        let (index, scale) = (op.address.index, registers.scalar(op.address.scale));
-
-        if index.bank == Bank::Words {
-            plan.build::<I, i32>(isa, registers.row(index), lanes, scale, op);
-        } else {
-            plan.build::<I, i64>(isa, registers.row(index), lanes, scale, op);
-        }
+        plan.build_for(isa, registers, op, lanes);
     }
 
     /// Notes what `find_by` has just found with `plan`, if the operation can use that.
     #[inline(always)]
-    pub(super) fn leave_shortcut(&mut self, op: &MemoryOp, plan: u32) {
+    pub(super) fn leave_shortcut(&mut self, registers: &Registers, op: &MemoryOp, plan: u32) {
         let Some(number) = op.shortcut else { return };
-        let Some(plan) = self.plans[plan as usize].as_deref().filter(|plan| plan.is_simple) else { return };
+        let plan = if op.address.index.is_scalar() { Some(&UNIFORM) } else { self.plans[plan as usize].as_deref() };
+        let Some(plan) = plan.filter(|plan| plan.is_simple) else { return };
         let (slot, site) = (&mut self.shortcuts[number as usize], &self.sites[op.site as usize]);
-        match (slot.as_deref_mut(), Shortcut::new(op, plan, site)) {
+        match (slot.as_deref_mut(), Shortcut::new(op, plan, registers.scalar(op.address.scale), site)) {
             (Some(old), Some(new)) => *old = new,
             (_, new) => *slot = new.map(Box::new),
         }

@@ -21,6 +21,7 @@ use ptxlab_ptx::Space;
 use self::locate::{Found, Place};
 use self::plan::Plan;
 pub use self::reader::Reader;
+pub use self::shortcut::Shortcut;
 use self::transfer::{Element, Load, Store};
 pub use self::view::MemoryView;
 use super::mask::Active;
@@ -62,7 +63,7 @@ pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
 
 fn sized<I: Isa, T: Element, const N: usize>(isa: I, op: &MemoryOp) -> Run {
     match op.kind {
-        AccessKind::Read if op.results[0].is_scalar() => isa.compile::<UniformLoad<T, N>>(),
+        AccessKind::Read if op.results[0].is_scalar() => isa.compile::<shortcut::UniformLoad<T, N>>(),
         AccessKind::Read => isa.compile::<Access<Load<T, N>>>(),
         _ => isa.compile::<Access<Store<T, N>>>(),
     }
@@ -109,7 +110,7 @@ impl<M: Mover> Handler for Access<M> {
             );
         };
         strip.changed_world |= carry_out::<I, M>(isa, found, lanes, &strip.registers, op);
-        strip.memory.leave_shortcut(op, op.plan);
+        strip.memory.leave_shortcut(&strip.registers, op, op.plan);
         pc + 1
     }
 }
@@ -149,7 +150,7 @@ fn with_care<I: Isa, M: Mover>(
     if let Some(plan) = strip.memory.prepare(isa, &strip.registers, op, lanes.mask, strip.launched.mask, context) {
         let found = strip.memory.find_by(plan, &strip.registers, op, &lanes.mask).expect("it was prepared");
         strip.changed_world |= carry_out::<I, M>(isa, found, &lanes, &strip.registers, op);
-        strip.memory.leave_shortcut(op, plan);
+        strip.memory.leave_shortcut(&strip.registers, op, plan);
         return pc + 1;
     }
     for lane in lanes.mask {
@@ -163,33 +164,39 @@ fn with_care<I: Isa, M: Mover>(
     pc + 1
 }
 
-/// A load whose result is the same for all lanes.
-struct UniformLoad<T, const N: usize>(PhantomData<T>);
-
-impl<T: Element, const N: usize> Handler for UniformLoad<T, N> {
-    #[inline(always)]
-    fn run<I: Isa>(_: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
-        let op = &context.program.memory_ops[op.detail as usize];
-        if op.guarded && (strip.active.mask & strip.registers.mask(op.address.guard)).is_empty() {
-            return pc + 1;
-        }
-        let Some(window) = strip.memory.find_uniform(&strip.registers, op, size_of::<[T; N]>() as u64) else {
-            return retry_uniform(strip, op, pc, context);
-        };
-        for (index, element) in window.read::<[T; N]>(0).into_iter().enumerate() {
-            strip.registers.scalars[op.results[index].index as usize] = element.into();
-        }
-        pc + 1
+/// Finds the shortcut of a uniform load, so that it can be run again.
+#[cold]
+fn prepare_uniform(strip: &mut Strip, op: &MemoryOp, pc: usize, context: &Context) -> usize {
+    let Some(lane) = (strip.active.mask & strip.registers.mask(op.address.guard)).first() else { return pc + 1 };
+    if let Err(kind) = strip.memory.find_one(&strip.registers, op, lane, context) {
+        return strip.fault(*kind, pc, Some(lane));
     }
+    strip.memory.leave_shortcut(&strip.registers, op, op.plan);
+    pc
 }
 
-/// Looks up the region, so that the load can be run again.
-#[cold]
-fn retry_uniform(strip: &mut Strip, op: &MemoryOp, pc: usize, context: &Context) -> usize {
-    let lane = (strip.active.mask & strip.registers.mask(op.address.guard)).first().unwrap_or(0);
-    match strip.memory.find_one(&strip.registers, op, lane, context) {
-        Ok(_) => pc,
-        Err(kind) => strip.fault(*kind, pc, Some(lane)),
+/// How the lanes of each vector of an access lie.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Contiguous,
+    /// All at one element.
+    Same,
+}
+
+impl Strip {
+    /// The layout that `op`, which can have a shortcut, has for the whole launch.
+    pub fn layout_of(&self, op: &MemoryOp) -> Option<Layout> {
+        if op.address.index.is_scalar() {
+            return Some(Layout::Same);
+        }
+        let mut plan = Plan::uniform(super::Mask::NONE);
+        plan.build_for(crate::simd::Baseline::<false>, &self.registers, op, self.launched.mask);
+        let layout = if plan.same == 0 { Layout::Contiguous } else { Layout::Same };
+        (op.fixed_scale && !plan.scattered && plan.is_simple && op.access.space != Some(Space::Local)).then_some(layout)
+    }
+
+    pub fn forget_plan(&mut self, plan: u32) {
+        self.memory.forget_plan(plan);
     }
 }
 

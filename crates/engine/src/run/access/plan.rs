@@ -3,9 +3,9 @@
 use ptxlab_ir::primitive::Lane;
 
 use crate::AccessKind;
-use crate::code::MemoryOp;
+use crate::code::{Bank, MemoryOp};
 use crate::run::mask::{LANES, Mask, VECTORS};
-use crate::run::registers::Row;
+use crate::run::registers::{Registers, Row};
 use crate::simd::{Isa, Vector, WIDTH, ones, vector};
 
 /// The most elements that a vector is picked out of with permutes.
@@ -57,7 +57,7 @@ pub const NOBODY: u8 = u8::MAX;
 pub struct Offsets(pub [Vector<u32>; VECTORS]);
 
 /// An index as the plan reads it.
-pub trait Index: Lane + Ord + Into<i64> {}
+trait Index: Lane + Ord + Into<i64> {}
 impl Index for i32 {}
 impl Index for i64 {}
 
@@ -79,7 +79,7 @@ impl Plan {
             same: u16::MAX,
             windowed: 0,
             invertible: 0,
-            is_simple: false,
+            is_simple: true,
             owners: Vec::new(),
             starts: [0; VECTORS],
             lengths: [0; VECTORS],
@@ -95,7 +95,17 @@ impl Plan {
 
     /// Describes `lanes`, of which there is at least one.
     #[inline(always)]
-    pub fn build<I: Isa, T: Index>(&mut self, isa: I, indices: &Row<T>, lanes: Mask, scale: u64, op: &MemoryOp) {
+    pub fn build_for<I: Isa>(&mut self, isa: I, registers: &Registers, op: &MemoryOp, lanes: Mask) {
+        let (index, scale) = (op.address.index, registers.scalar(op.address.scale));
+        if index.bank == Bank::Words {
+            self.build::<I, i32>(isa, registers.row(index), lanes, scale, op);
+        } else {
+            self.build::<I, i64>(isa, registers.row(index), lanes, scale, op);
+        }
+    }
+
+    #[inline(always)]
+    fn build<I: Isa, T: Index>(&mut self, isa: I, indices: &Row<T>, lanes: Mask, scale: u64, op: &MemoryOp) {
         let vectors = lanes.vectors();
         let index_of =
             |index: usize, lane: u32| indices[index % VECTORS].as_array_of_cells()[lane as usize % WIDTH].get();

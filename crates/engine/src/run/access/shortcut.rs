@@ -18,23 +18,24 @@ use crate::run::registers::{Registers, merge};
 use crate::run::{Context, Handler, Strip};
 use crate::simd::{Isa, Vector, WIDTH, ones, prefetch};
 
-/// What memory safety rests on: if `bias + bias_addend <= bias_limit`, and `offset` as computed in `start` is at most
+/// What memory safety rests on: if `bias + bias_addend <= bias_limit`, and `offset` as computed below is at most
 /// `limit` and aligned, then the plan's lanes access the region from `host + offset` on, as `starts` says.
 #[repr(C, align(64))]
 pub struct Shortcut {
-    lanes: Mask,
-    scale: u64,
-    addend: u64,
-    limit: u64,
-    bias_addend: u32,
-    bias_limit: u32,
-    starts: [i32; VECTORS],
-    host: *mut u8,
+    pub lanes: Mask,
+    pub scale: u64,
+    pub addend: u64,
+    pub limit: u64,
+    pub bias_addend: u32,
+    pub bias_limit: u32,
+    /// Where each vector is. One that the plan lacks repeats another's.
+    pub starts: [i32; VECTORS],
+    pub host: *mut u8,
     /// The offset of the last access, to guess the next from.
-    previous: u64,
+    pub previous: u64,
     guard: Option<Reg>,
     /// Whether each vector is contiguous, rather than one element.
-    contiguous: bool,
+    pub contiguous: bool,
     /// The leading words of lanes that can be accessed without a mask.
     whole_words: u8,
     global: bool,
@@ -42,8 +43,8 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    /// `plan` is a simple one that `op` has just used in `region`.
-    pub fn new(op: &MemoryOp, plan: &Plan, region: &Region) -> Option<Self> {
+    /// `plan` is a simple one that `op` has just used in `region`, with this scale.
+    pub(super) fn new(op: &MemoryOp, plan: &Plan, scale: u64, region: &Region) -> Option<Self> {
         let vectors = plan.lanes.vectors();
         let contiguous = vectors & !plan.contiguous == 0;
         // A signed sum is moved up by 2^31, after which it wraps where an unsigned one does.
@@ -58,12 +59,14 @@ impl Shortcut {
         };
         Some(Self {
             lanes: plan.lanes,
-            scale: plan.scale,
-            addend: op.access.offset.wrapping_add(plan.scale.wrapping_mul(index)).wrapping_sub(region.start()),
+            scale,
+            addend: op.access.offset.wrapping_add(scale.wrapping_mul(index)).wrapping_sub(region.start()),
             limit: region.size().checked_sub(u64::from(plan.span) + u64::from(op.access.size()))?,
             bias_addend,
             bias_limit,
-            starts: plan.starts,
+            starts: std::array::from_fn(|index| {
+                plan.starts[if vectors >> index & 1 != 0 { index } else { vectors.trailing_zeros() as usize }]
+            }),
             host: region.window(region.start(), 0)?.start(),
             previous: 0,
             guard: op.guarded.then_some(op.address.guard),
@@ -75,21 +78,25 @@ impl Shortcut {
         })
     }
 
-    /// Where the offsets count from, and how far that is from last time, if the shortcut holds for the running lanes.
-    /// The operands of `op` are the base, the bias and the scale.
+    /// Where in the region the vectors' offsets count from, if that is good. `op` has the base, the bias and the scale.
     #[inline(always)]
-    fn start<T>(&mut self, registers: &Registers, active: &Active, op: &Op) -> Option<(*mut u8, isize)> {
+    fn offset<T>(&self, registers: &Registers, op: &Op) -> Option<u64> {
         let [base, bias, scale] =
             [registers.scalar(op.args[0]), registers.scalar(op.args[1]), registers.scalar(op.args[2])];
         let sum = (bias as u32).wrapping_add(self.bias_addend);
         let offset = base.wrapping_add(self.addend).wrapping_add(scale.wrapping_mul(sum.into()));
-        let holds = sum <= self.bias_limit
+        (sum <= self.bias_limit
             && scale == self.scale
             && offset <= self.limit
-            && offset.is_multiple_of(size_of::<T>() as u64);
-        if !holds
-            || !self.lanes.covers(active.mask)
-            || self.guard.is_some_and(|guard| !registers.mask(guard).covers(active.mask))
+            && offset.is_multiple_of(size_of::<T>() as u64))
+        .then_some(offset)
+    }
+
+    /// The same as a pointer, and how far that is from last time, if the shortcut holds for the running lanes.
+    #[inline(always)]
+    fn start<T>(&mut self, registers: &Registers, active: &Active, op: &Op) -> Option<(*mut u8, isize)> {
+        let offset = self.offset::<T>(registers, op)?;
+        if !self.lanes.covers(active.mask) || self.guard.is_some_and(|guard| !registers.mask(guard).covers(active.mask))
         {
             return None;
         }
@@ -167,6 +174,26 @@ impl<T: Element> Handler for Load<T> {
             for word in 0..words {
                 (VECTORS_PER_WORD * word..VECTORS_PER_WORD * (word + 1)).for_each(|index| row[index].set(one(index)));
             }
+        }
+        pc + 1
+    }
+}
+
+/// A load whose result is the same for all lanes.
+pub struct UniformLoad<T, const N: usize>(PhantomData<T>);
+
+impl<T: Element, const N: usize> Handler for UniformLoad<T, N> {
+    #[inline(always)]
+    fn run<I: Isa>(_: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
+        let shortcut = strip.memory.shortcuts[op.detail as usize].as_deref();
+        let start = shortcut.and_then(|shortcut| {
+            Some(shortcut.host.wrapping_add(shortcut.offset::<[T; N]>(&strip.registers, op)? as usize))
+        });
+        let access = &context.program.memory_ops[op.detail as usize];
+        let Some(start) = start else { return super::prepare_uniform(strip, access, pc, context) };
+        // SAFETY: the plan's one element is there.
+        for (element, result) in unsafe { start.cast::<[T; N]>().read() }.into_iter().zip(access.results) {
+            strip.registers.scalars[result.index as usize] = element.into();
         }
         pc + 1
     }

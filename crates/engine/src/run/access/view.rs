@@ -20,7 +20,7 @@ pub struct MemoryView {
     /// Allocated when first needed.
     pub(super) plans: Box<[Option<Box<Plan>>]>,
     /// By memory operation.
-    pub(super) shortcuts: Box<[Option<Box<Shortcut>>]>,
+    pub shortcuts: Box<[Option<Box<Shortcut>>]>,
     pub(super) local: Local,
     pub(super) shared: Region,
     /// By start, the other regions met so far. Looking here takes no lock.

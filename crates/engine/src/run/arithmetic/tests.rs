@@ -2,7 +2,8 @@
 
 use ptxlab_ir::{Prim, Type};
 
-use crate::code::{Bank, Op, Program, Reg, RegisterCounts};
+use crate::code::{Bank, Label, Note, Op, Program, Reg, RegisterCounts, Role};
+use crate::native::Compiled;
 use crate::run::mask::{Active, LANES, Mask};
 use crate::run::{Context, Strip, control};
 use crate::simd::{Baseline, Isa, WithIsa};
@@ -38,34 +39,32 @@ fn both_nan(ty: Type, a: u64, b: u64) -> bool {
         .all(|&bits| if ty == Type::B64 { f64::from_bits(bits).is_nan() } else { f32::from_bits(bits as u32).is_nan() })
 }
 
-struct CheckAll;
+/// With a level, the primitive runs as native code.
+struct CheckAll(Option<SimdLevel>);
+
+/// Runs `op` twice, since one operation alone is not compiled.
+fn run<I: Isa>(isa: I, op: Op, native: Option<SimdLevel>, strip: &mut Strip) {
+    let note = Note { role: Role::Primitive, starts_block: false, read_until: u32::MAX };
+    let ops = vec![op, op, Op { run: isa.compile::<control::Halt>(), ..op }];
+    let program =
+        Program { ops, notes: vec![note, note, Note::default()], labels: vec![Label::default()], ..Default::default() };
+    let compiled = native.map(|level| program.native.get(&program, level, [1; 3], strip).unwrap());
+    strip.pc = 0;
+    with_context(&program, compiled, |context| strip.run(context));
+}
+
+fn with_context<R>(program: &Program, native: Compiled, work: impl FnOnce(&Context) -> R) -> R {
+    let (memory, constants, output) = (&Memory::default(), &Default::default(), &Default::default());
+    work(&Context { program, native: &native.into(), memory, constants, params: &[], local_bytes: 0, output })
+}
 
 impl WithIsa for CheckAll {
     type Output = ();
 
     fn with<I: Isa>(self, isa: I) {
-        let halt = Op {
-            run: isa.compile::<control::Halt>(),
-            result: Reg::default(),
-            args: Default::default(),
-            prim: Prim::Add32,
-            detail: 0,
-        };
-        let program = Program {
-            ops: vec![halt],
-            registers: RegisterCounts { scalars: 5, masks: 4, lines: 128 },
-            ..Default::default()
-        };
-        let (memory, constants) = (Memory::default(), Default::default());
-        let context = Context {
-            program: &program,
-            memory: &memory,
-            constants: &constants,
-            params: &[],
-            local_bytes: 0,
-            output: &Default::default(),
-        };
-        let mut strip = Strip::new(&context, Mask::ALL, true, Default::default(), |_, _| 0);
+        let program = Program { registers: RegisterCounts { scalars: 5, masks: 4, lines: 128 }, ..Default::default() };
+        let mut strip =
+            with_context(&program, None, |context| Strip::new(context, Mask::ALL, true, Default::default(), |_, _| 0));
         let mut rng = fastrand::Rng::with_seed(1);
         for prim in Prim::every() {
             let (types, result_type) = prim.signature();
@@ -92,7 +91,7 @@ impl WithIsa for CheckAll {
                 let before: Vec<_> = (0..LANES).map(|lane| strip.registers.get(result, lane)).collect();
                 let padded = std::array::from_fn(|index| args.get(index).copied().unwrap_or_default());
                 let op = Op { run: super::handler(isa, prim, result, &args), result, args: padded, prim, detail: 0 };
-                (op.run)(&mut strip, &op, 0, &context);
+                run(isa, op, self.0, &mut strip);
 
                 for lane in 0..LANES {
                     let (operands, got) =
@@ -112,11 +111,18 @@ impl WithIsa for CheckAll {
 
 #[test]
 fn each_level_agrees_with_the_definitions() {
-    SimdLevel::available().into_iter().for_each(|level| level.dispatch(CheckAll).unwrap());
+    SimdLevel::available().into_iter().for_each(|level| level.dispatch(CheckAll(None)).unwrap());
+}
+
+#[test]
+fn native_code_agrees_with_the_definitions() {
+    let levels =
+        SimdLevel::available().into_iter().filter(|level| matches!(level, SimdLevel::Avx512 | SimdLevel::Avx2));
+    levels.for_each(|level| level.dispatch(CheckAll(Some(level))).unwrap());
 }
 
 /// NEON's code, as far as another host can run it.
 #[test]
 fn portable_vector_code_agrees_with_the_definitions() {
-    CheckAll.with(Baseline::<true>);
+    CheckAll(None).with(Baseline::<true>);
 }
