@@ -125,7 +125,10 @@ impl Engine {
 
     /// A device that checks or counts what its kernels do.
     pub fn observed(options: Options, observe: Observe) -> Result<Self, SimdError> {
-        Ok(Self { memory: Arc::new(Memory::observed(observe)), ..Self::new(options)? })
+        Ok(Self {
+            memory: Arc::new(Memory::observed(observe)),
+            ..Self::new(Options { native: NativeMode::Never, ..options })?
+        })
     }
 
     /// With [`Observe::Profile`], the counts of the launches that have ended. A kernel may come more than once.

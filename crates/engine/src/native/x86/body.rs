@@ -135,7 +135,7 @@ impl Translator<'_> {
             let to = Memory(place.plus(piece as u32 * bytes), bytes * size.min(4) / 4);
             match conditions.map(|conditions| conditions[piece]) {
                 Some(condition) if target == Target::Avx2 => {
-                    drop(self.b.push(Vpmaskmovd, &[to, Use(condition), Use(part)]))
+                    _ = self.b.push(Vpmaskmovd, &[to, Use(condition), Use(part)])
                 }
                 condition => {
                     let id = [Vpmovdb, Vpmovdw, Vmovups, Vmovupd][size.ilog2() as usize];
