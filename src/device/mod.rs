@@ -12,6 +12,7 @@ mod module;
 mod names;
 mod options;
 mod stream;
+mod units;
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use error::{Error, Result};
 pub use kernel::{Kernel, Param, ParamKind, Resources};
 pub use launch::{Arg, Dim3, Launch, Value, limits};
 pub use module::Module;
+pub(crate) use module::kernel_names;
 pub use options::{Monitor, Options};
 pub use stream::Stream;
 

@@ -37,7 +37,7 @@ impl Module {
 
     /// The names that its kernels have in the PTX.
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.ptx().functions.iter().filter(|function| is_kernel(function)).map(|function| function.name.as_str())
+        kernel_names(self.ptx())
     }
 
     /// Finds and compiles a kernel.
@@ -53,25 +53,16 @@ impl Module {
     /// # Ok::<(), ptxlab::Error>(())
     /// ```
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        if let Some(kernel) = self.kernel_by_symbol(name) {
-            return kernel;
-        }
-        let all: Vec<&str> = self.kernel_names().collect();
-        let (file, shown) = (self.file(), printable(name));
-        match names::matching(&all, name)[..] {
-            [symbol] => self.kernel(symbol),
-            [] => Err(not_found(format!("{file} has no kernel `{shown}`"), &names::resembling(&all, name))),
-            ref several => Err(not_found(format!("`{shown}` fits {} kernels of {file}", several.len()), several)),
-        }
+        self.kernel_by_symbol(name).unwrap_or_else(|| self.chosen_kernel(Some(name)))
     }
 
     /// Compiles the kernel of a module that has exactly one.
     pub fn only_kernel(&self) -> Result<Kernel> {
-        match self.kernel_names().collect::<Vec<_>>()[..] {
-            [symbol] => self.kernel(symbol),
-            [] => Err(Error::NotFound(format!("{} has no kernel", self.file()))),
-            ref all => Err(not_found(format!("{} has {} kernels, so name one", self.file(), all.len()), all)),
-        }
+        self.chosen_kernel(None)
+    }
+
+    fn chosen_kernel(&self, name: Option<&str>) -> Result<Kernel> {
+        self.kernel(choose(self.ptx().source.name(), &self.kernel_names().collect::<Vec<_>>(), name)?)
     }
 
     /// A `.global` or `.const` variable, by its name in the PTX.
@@ -116,6 +107,31 @@ impl fmt::Debug for Module {
 
 fn is_kernel(function: &ptx::Function) -> bool {
     function.is_kernel && function.body.is_some()
+}
+
+pub(crate) fn kernel_names(ptx: &ptx::Module) -> impl Iterator<Item = &str> {
+    ptx.functions.iter().filter(|function| is_kernel(function)).map(|function| function.name.as_str())
+}
+
+/// The one of a file's symbols that `name` fits, or without a name the only one.
+pub(super) fn choose<'a>(file: &str, all: &[&'a str], name: Option<&str>) -> Result<&'a str> {
+    let file = printable(file);
+    let Some(name) = name else {
+        return match all {
+            [symbol] => Ok(symbol),
+            [] => Err(Error::NotFound(format!("{file} has no kernel"))),
+            _ => Err(not_found(format!("{file} has {} kernels, so name one", all.len()), all)),
+        };
+    };
+    if let Some(symbol) = all.iter().find(|&&symbol| symbol == name) {
+        return Ok(symbol);
+    }
+    let shown = printable(name);
+    match names::matching(all, name)[..] {
+        [symbol] => Ok(symbol),
+        [] => Err(not_found(format!("{file} has no kernel `{shown}`"), &names::resembling(all, name))),
+        ref several => Err(not_found(format!("`{shown}` fits {} kernels of {file}", several.len()), several)),
+    }
 }
 
 fn not_found(mut message: String, choices: &[&str]) -> Error {

@@ -19,6 +19,7 @@ mod report;
 mod resources;
 mod stored;
 mod summary;
+mod units;
 
 pub use extract::extract;
 pub use filter::Filter;
@@ -28,3 +29,4 @@ pub use ptxlab_binary::{Architecture, CodeKind, Error, Result};
 pub use read::{Options, read};
 pub use report::*;
 pub use summary::{Group, duplicates, families};
+pub use units::{Units, units};

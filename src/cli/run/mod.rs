@@ -6,7 +6,9 @@ mod files;
 mod generate;
 mod monitor;
 pub mod number;
+mod nvrtc;
 mod print;
+mod source;
 mod syntax;
 
 use std::ffi::OsString;
@@ -24,6 +26,7 @@ use super::replacement::Replacement;
 use arguments::Arguments;
 use array::Array;
 use monitor::Terminal;
+use source::load_kernel;
 
 const HELP: &str = "\
 Give one ARG for each parameter of the kernel, in order:
@@ -54,7 +57,7 @@ The exit status is 1 if the kernel faults or times out, and 2 if it cannot be st
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Run {
-    /// The PTX file
+    /// PTX, CUDA source (.cu), or any file or folder that `inspect` reads
     file: PathBuf,
 
     /// The kernel's arguments; see below
@@ -149,7 +152,7 @@ impl Run {
 
     fn execute(&self, terminal: &Arc<Terminal>) -> Result<()> {
         let device = self.open_device(terminal)?;
-        let kernel = choose_kernel(&load(&device, &self.file)?, self.kernel.as_deref())?;
+        let kernel = load_kernel(&device, &self.file, self.kernel.as_deref())?;
         let launch = Launch::new(self.grid, self.block).shared(self.shared);
         kernel.check(launch, self.args.len())?;
 
