@@ -23,4 +23,6 @@ mod report;
 mod runtime;
 pub mod settings;
 mod stdout;
+#[cfg(test)]
+mod support;
 mod thread_stack;

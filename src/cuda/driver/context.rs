@@ -95,6 +95,8 @@ pub fn retain_primary(context: Out<Handle>, device: i32) -> Result {
 /// The primary context, active, and retained once for all our own uses.
 pub fn adopt_primary(device: i32) -> Result<Handle> {
     let mut objects = device::check(device)?.objects();
+    // A reset does not undo a fault.
+    ensure(objects.contexts.contains_key(&Handle::primary(device)) || healthy().is_ok(), Code::DevicesUnavailable)?;
     let primary = activate(&mut objects, device);
     primary.retains += usize::from(!primary.adopted);
     primary.adopted = true;
@@ -303,7 +305,7 @@ pub fn enable_peer(peer: Handle, flags: u32) -> Result {
     let peers_device = device_number(peer)?;
     with(Handle::NULL, |context| {
         ensure(flags == 0, Code::InvalidValue)?;
-        ensure(context.device != peers_device, Code::InvalidDevice)?;
+        ensure(context.device != peers_device, Code::PeerAccessUnsupported)?;
         ensure(context.peers.insert(peer), Code::PeerAccessAlreadyEnabled)
     })
 }

@@ -175,8 +175,7 @@ impl Image {
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        let kernels = self.ptx.functions.iter().filter(|function| function.is_kernel && function.body.is_some());
-        kernels.map(|function| function.name.as_str())
+        crate::device::kernel_names(&self.ptx)
     }
 
     /// The cubin is read only now, since most programs never ask.

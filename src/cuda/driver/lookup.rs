@@ -73,6 +73,11 @@ pub fn export_table(table: Out<usize>, _id: In<u8>) -> Result {
             "{caller} cannot run: NVIDIA's closed libraries need its own driver. No flag fixes this; leave out the tests \
              that call it"
         )
+    } else if path.contains("/cuda/bindings/") {
+        format!(
+            "cuda.bindings.runtime cannot run: {caller} holds a stripped static CUDA runtime. Use cuda.bindings.driver; \
+             for CuPy, `pip install 'cupy-cuda13x<14.1'`"
+        )
     } else {
         format!(
             "{caller} holds a static CUDA runtime that ptxlab cannot replace, since its symbols are stripped; link it \

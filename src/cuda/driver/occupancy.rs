@@ -41,5 +41,7 @@ pub fn spare_shared(bytes: Out<u64>, function: Handle, blocks: i32, threads: i32
     let fits = |shared: u64| function.resident_blocks(threads as u32, shared) >= blocks as u32;
     ensure(blocks > 0 && threads > 0 && fits(0), Code::InvalidValue)?;
     let bits = (0..u32::BITS).rev().map(|bit| 1 << bit);
-    bytes.set(bits.fold(0, |found, bit| if fits(found | bit) { found | bit } else { found }))
+    let exact = bits.fold(0, |found, bit| if fits(found | bit) { found | bit } else { found });
+    // NVIDIA's driver does not count what the system reserves in each block.
+    bytes.set((exact + u64::from(function.model.reserved_shared_bytes())).min(function.max_dynamic_shared().into()))
 }

@@ -94,7 +94,9 @@ pub fn destroy(stream: Handle) -> Result {
 }
 
 pub fn synchronize(stream: Handle) -> Result {
-    find(stream)?.wait()
+    let stream = find(stream)?;
+    capture::refuse_unsafe_call()?;
+    stream.wait()
 }
 
 pub fn query(stream: Handle) -> Result {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::copy::Transfer;
 use super::fill::Fill;
+use super::graph::user::UserObject;
 use super::launch::Call;
 use super::memory::Allocation;
 use super::{Driver, Handle, event, pool};
@@ -26,8 +27,8 @@ pub enum Task {
     Host(HostCall),
     /// A graph that its node owns.
     Child(Handle),
-    /// What a child graph is once it has been instantiated.
-    Sequence(Arc<[Task]>),
+    /// An instantiated graph, and what must live until it has run.
+    Sequence(Arc<[Task]>, Vec<Arc<UserObject>>),
     Empty,
     Wait(Handle),
     Record(Handle),
@@ -44,7 +45,7 @@ impl Task {
             Self::Copy(_) => 1,
             Self::Fill(_) => 2,
             Self::Host(_) => 3,
-            Self::Child(_) | Self::Sequence(_) => 4,
+            Self::Child(_) | Self::Sequence(..) => 4,
             Self::Empty => 5,
             Self::Wait(_) => 6,
             Self::Record(_) => 7,
@@ -60,7 +61,7 @@ impl Task {
             Self::Copy(_) => "MEMCPY",
             Self::Fill(_) => "MEMSET",
             Self::Host(_) => "HOST",
-            Self::Child(_) | Self::Sequence(_) => "GRAPH",
+            Self::Child(_) | Self::Sequence(..) => "GRAPH",
             Self::Empty => "EMPTY",
             Self::Wait(_) => "EVENT_WAIT",
             Self::Record(_) => "EVENT_RECORD",
@@ -95,7 +96,13 @@ impl Task {
                 let sequence = driver.objects().graphs.frozen(self)?;
                 sequence.issue(driver, stream)
             }
-            Self::Sequence(tasks) => tasks.iter().try_for_each(|task| task.clone().issue(driver, stream)),
+            Self::Sequence(tasks, user_objects) => {
+                tasks.iter().try_for_each(|task| task.clone().issue(driver, stream))?;
+                if !user_objects.is_empty() {
+                    driver.cpu.scheduler.call(stream, move || drop(user_objects))?;
+                }
+                Ok(())
+            }
             Self::Empty => Ok(()),
             Self::Wait(event) => event::hold(event, stream),
             Self::Record(event) => event::record_on(event, stream),

@@ -53,7 +53,8 @@ pub fn peer([to, from]: [(u64, i32); 2], size: u64) -> Result<Transfer> {
 
 pub fn rows(to: [u64; 2], from: [u64; 2], width: u64, height: u64, kind: u32) -> Result<Transfer> {
     let [to, from] = [to, from].map(|[address, pitch]| Side::pitched(address, pitch, height));
-    ensure(height <= 1 || width <= to.pitch.min(from.pitch), Code::InvalidPitchValue)?;
+    let too_narrow = if height > 1 { Code::InvalidPitchValue } else { Code::InvalidValue };
+    ensure([to, from].iter().all(|side| width <= side.pitch || (height <= 1 && side.pitch == 0)), too_narrow)?;
     directed(Transfer { to, from, extent: [width, height, 1] }, kind)
 }
 

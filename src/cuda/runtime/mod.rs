@@ -37,7 +37,7 @@ thread_local! {
 
 /// Runs the body of an entry point, and keeps its error for `cudaGetLastError`.
 pub fn bare(entry_point: &str, body: impl FnOnce() -> Result) -> u32 {
-    let code = boundary(entry_point, body);
+    let code = boundary(&entry_point[entry_point.find("cuda").unwrap_or(0)..], body);
     if code != 0 && code != Code::NotReady as u32 {
         LAST_ERROR.set(code);
     }

@@ -1,7 +1,9 @@
 //! Executable graphs. Their nodes run one after another on the launching stream, in an order that the edges allow.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::user::UserObject;
 use super::{Graphs, with};
 use crate::cuda::abi::Out;
 use crate::cuda::code::{Code, Failure, Result, ensure};
@@ -24,6 +26,7 @@ pub struct Executable {
     steps: Vec<Step>,
     order: Vec<usize>,
     flags: u64,
+    user_objects: Vec<Arc<UserObject>>,
     /// Where it was last launched, since launches of one executable do not overlap.
     stream: Option<StreamId>,
 }
@@ -31,7 +34,10 @@ pub struct Executable {
 impl Executable {
     fn sequence(&self) -> Task {
         let steps = self.order.iter().map(|&index| &self.steps[index]);
-        Task::Sequence(steps.filter(|step| step.enabled).map(|step| step.task.clone()).collect())
+        Task::Sequence(
+            steps.filter(|step| step.enabled).map(|step| step.task.clone()).collect(),
+            self.user_objects.clone(),
+        )
     }
 }
 
@@ -70,7 +76,7 @@ impl Graphs {
         if order.len() < steps.len() {
             return Err(Failure::Mistake(Code::InvalidValue, "the graph's dependencies form a cycle".to_owned()));
         }
-        Ok(Executable { steps, order, ..Executable::default() })
+        Ok(Executable { steps, order, user_objects: self.references.held_by(graph), ..Executable::default() })
     }
 
     /// The task without references to graphs, which may change.
@@ -190,7 +196,9 @@ fn update_with(executable: Handle, graph: Handle, report: impl FnOnce(Update) ->
     const TOPOLOGY_CHANGED: u32 = 2;
     const TYPE_CHANGED: u32 = 3;
     with(|graphs| {
-        let (new, old) = (graphs.compile(graph)?.steps, &mut graphs.executable(executable)?.steps);
+        let Executable { steps: new, user_objects, .. } = graphs.compile(graph)?;
+        let executable = graphs.executable(executable)?;
+        let old = &mut executable.steps;
         let clash = |(old, new): (&Step, &Step)| {
             let types_differ = old.task.node_type() != new.task.node_type();
             let result = if types_differ { TYPE_CHANGED } else { TOPOLOGY_CHANGED };
@@ -205,6 +213,7 @@ fn update_with(executable: Handle, graph: Handle, report: impl FnOnce(Update) ->
         report(failure.unwrap_or_default())?;
         ensure(failure.is_none(), Code::GraphExecUpdateFailure)?;
         old.iter_mut().zip(new).for_each(|(old, new)| old.task = new.task);
+        executable.user_objects = user_objects;
         Ok(())
     })
 }

@@ -3,6 +3,7 @@
 pub mod exec;
 pub mod node;
 pub mod table;
+pub mod user;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -37,6 +38,7 @@ pub struct Graphs {
     graphs: Table<Vec<Handle>>,
     nodes: Table<Node>,
     executables: Table<exec::Executable>,
+    references: user::References,
 }
 
 impl Graphs {
@@ -56,6 +58,7 @@ impl Graphs {
         for node in self.graphs.remove(graph).map_err(|_| Code::InvalidValue)? {
             self.forget(node)?;
         }
+        self.references.forget(graph);
         Ok(())
     }
 
@@ -103,6 +106,7 @@ impl Graphs {
             let node = self.node(clone)?;
             (node.original, node.attributes, node.dependencies) = (original, attributes, dependencies);
         }
+        self.references.copy(graph, copy);
         Ok(copy)
     }
 

@@ -4,11 +4,11 @@ use super::exec::{self, InstantiateParams, Update};
 use super::node::{self, AllocationParams, AnyParams, Dialect, KernelParams};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::driver::fill::FillParams;
-use crate::cuda::driver::graph::{self, EdgeData, add};
+use crate::cuda::driver::graph::{self, EdgeData, add, user};
 use crate::cuda::driver::launch::AttributeValue;
 use crate::cuda::driver::pitched::{Copy3d, copy_3d};
 use crate::cuda::driver::task::{HostCall, Task};
-use crate::cuda::driver::{Handle, capture};
+use crate::cuda::driver::{Handle, capture, device};
 use crate::cuda::report::boundary;
 
 const DIALECT: Dialect = Dialect { kernel: node::kernel_v2, copy: |params| copy_3d(params.cast()) };
@@ -140,6 +140,19 @@ twin_entry_points! {
         = node::set(node, node::wait(event)?);
     11010 cuGraphEventRecordNodeSetEvent cudaGraphEventRecordNodeSetEvent(node: Handle, event: Handle)
         = node::set(node, node::record(event)?);
+
+    11030 cuUserObjectCreate cudaUserObjectCreate(
+        out: Out<Handle>, data: usize, destructor: Option<extern "C" fn(usize)>, count: u32, flags: u32
+    ) => user::create;
+    11030 cuUserObjectRetain cudaUserObjectRetain(object: Handle, count: u32) => user::retain;
+    11030 cuUserObjectRelease cudaUserObjectRelease(object: Handle, count: u32)
+        = user::release(user::PROGRAM, object, count);
+    11030 cuGraphRetainUserObject cudaGraphRetainUserObject(graph: Handle, object: Handle, count: u32, flags: u32)
+        => user::retain_for;
+    11030 cuGraphReleaseUserObject cudaGraphReleaseUserObject(graph: Handle, object: Handle, count: u32)
+        => user::release;
+    // A graph's memory goes with the graph, so none is ever left to trim.
+    11040 cuDeviceGraphMemTrim cudaDeviceGraphMemTrim(device: i32) = device::check(device).map(drop);
 
     11040 cuGraphInstantiateWithFlags cudaGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64)
         => exec::instantiate;
