@@ -31,17 +31,12 @@ pub fn object_at(address: usize) -> Option<(String, usize)> {
     }
 }
 
-/// The path of this library, and where it is loaded.
-pub fn this_library() -> Option<(String, usize)> {
-    object_at(this_library as *const () as usize)
-}
-
 /// The path of the program or library that called us.
 pub fn caller() -> Option<String> {
     let mut frames = [ptr::null_mut(); 32];
     // SAFETY: the length is the array's.
     let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
-    let ours = this_library()?;
+    let ours = object_at(caller as *const () as usize)?;
     let mut objects = frames[..depth as usize].iter().filter_map(|&frame| object_at(frame as usize));
     objects.find(|object| *object != ours).map(|(path, _)| path)
 }

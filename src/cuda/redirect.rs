@@ -1,131 +1,146 @@
-//! Makes programs use our runtime where they would use NVIDIA's. `exec` names this library in `LD_AUDIT`, so the loader
-//! calls a second copy of it, in a namespace of its own, for each object that it looks for or loads (rtld-audit(7)).
+//! Makes programs use our runtime where they have NVIDIA's linked in, or load it by its path.
 //!
-//! A static runtime is found by its symbols. Before any of the object's code has run, each public function gets a jump
-//! to ours in the preloaded copy. Only memory is changed, never a file.
+//! Before its constructors, each executable and library calls `__gmon_start__` if that exists: the C library's start-up
+//! code does so for profilers. We are preloaded and define it, and so hear of each object before it can register its
+//! kernels. A runtime in it is found by its symbols, and each public function gets a jump to ours, in memory only.
+//!
+//! `LD_AUDIT` would tell us as much, but makes the loader refuse programs with much thread-local data, such as rustc.
 
-#![allow(unsafe_code, reason = "is called by the loader, and rewrites code")]
+#![allow(unsafe_code, reason = "asks the loader, and rewrites code")]
 
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, OsStr, c_char, c_uint};
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use memchr::memmem;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian, LittleEndian as LE};
 
-use super::{process, runtime, table};
+use super::code::{Code, Failure, Result};
+use super::report::boundary;
+use super::{runtime, table};
 
-/// Every static runtime defines this.
+/// Every runtime defines this.
 const RUNTIME_MARK: &str = "__cudaRegisterFatBinary";
-/// And only CUDA 12's this.
+/// Of NVIDIA's runtimes, only that of CUDA 12 defines this.
 const CUDA_12_MARK: &str = "cudaGetDeviceProperties_v2";
+/// Those of CUDA 13 and later define this.
+const CUDA_13_MARK: &str = "__cudaLaunchKernel";
+/// Only this library does.
+const OUR_MARK: &str = "v12_cudaLaunchKernel";
 /// The runtime's functions start at multiples of this, so a jump fits even the shortest.
 const ALIGNMENT: usize = 16;
 const PAGE: usize = 4096;
 
-/// The path of this library, and where this copy of it is loaded.
-static OURS: LazyLock<(CString, usize)> = LazyLock::new(|| {
-    let (path, base) = process::this_library().unwrap_or_default();
-    (CString::new(path).unwrap_or_default(), base)
+/// Loaded any later, we would come upon runtimes that already hold the program's kernels.
+static IS_PRELOADED: LazyLock<bool> = LazyLock::new(|| {
+    // SAFETY: `getenv` gives null or a C string. Unlike Rust's function it allocates nothing, which may be too early.
+    let list = unsafe { libc::getenv(c"LD_PRELOAD".as_ptr()).as_ref().map(|list| CStr::from_ptr(list)) };
+    list.is_some_and(|list| memmem::find(list.to_bytes(), b"libcuda.so.1").is_some())
 });
 
-/// The start of `struct link_map`.
-#[repr(C)]
-struct LinkMap {
-    base: usize,
-    name: *const c_char,
-}
-
-struct Jump {
-    from: usize,
-    /// The offset of our function in this library.
-    to: usize,
-}
-
-#[cfg_attr(libcuda, unsafe(no_mangle))]
-extern "C" fn la_version(_: c_uint) -> c_uint {
-    1
-}
-
-/// Answers a path to NVIDIA's libraries with ours. The loader aborts if a bare name is answered.
-#[cfg_attr(libcuda, unsafe(no_mangle))]
-extern "C" fn la_objsearch(name: *const c_char) -> *const c_char {
-    // SAFETY: the loader passes a C string.
-    let path = unsafe { CStr::from_ptr(name) }.to_bytes();
-    let file = memchr::memrchr(b'/', path).map_or(&[][..], |slash| &path[slash + 1..]);
-    let replaced: [&[u8]; 3] = [b"libcuda.so", b"libcudart.so.12", b"libcudart.so.13"];
-    let is_replaced = file == b"libcudart.so" || replaced.iter().any(|start| file.starts_with(start));
-    if is_replaced { OURS.0.as_ptr() } else { name }
-}
-
-#[cfg_attr(libcuda, unsafe(no_mangle))]
-extern "C" fn la_objopen(object: &LinkMap, namespace: libc::Lmid_t) -> c_uint {
-    /// Where the preloaded copy is, and the jumps that wait for that to be known: the executable comes before it.
-    static STATE: Mutex<(Option<usize>, Vec<Jump>)> = Mutex::new((None, Vec::new()));
-    let (preloaded, jumps) = &mut *STATE.lock().unwrap_or_else(PoisonError::into_inner);
-    // SAFETY: the loader passes a C string.
-    let name = unsafe { CStr::from_ptr(object.name) };
-    if name == OURS.0.as_c_str() {
-        *preloaded = preloaded.or((namespace == libc::LM_ID_BASE).then_some(object.base));
-    } else {
-        let path = if name.is_empty() { b"/proc/self/exe" } else { name.to_bytes() };
-        jumps.extend(find_jumps(OsStr::from_bytes(path), object.base).unwrap_or_default());
+fn for_each_object(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
+    unsafe extern "C" fn step(object: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes an object's description, and the pointer from below.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info)>())(&*object) };
+        0
     }
-    if let Some(base) = *preloaded {
-        write_jumps(&std::mem::take(jumps), base);
-    }
-    0
+    // SAFETY: `step` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
 
-/// `None` for nearly all objects, which have no symbols or no runtime.
-fn find_jumps(path: &OsStr, base: usize) -> Option<Vec<Jump>> {
+/// Looks at all objects that are new since the last call, which are the last ones in the loader's list.
+#[cfg_attr(libcuda, unsafe(no_mangle))]
+extern "C" fn __gmon_start__() {
+    static SEEN: AtomicU64 = AtomicU64::new(0);
+    if !*IS_PRELOADED {
+        return;
+    }
+    let (mut listed, mut ever_loaded) = (0u64, 0);
+    for_each_object(&mut |object| (listed, ever_loaded) = (listed + 1, object.dlpi_adds));
+    let mut old = listed.saturating_sub(ever_loaded - SEEN.swap(ever_loaded, Relaxed));
+    for_each_object(&mut |object| match old.checked_sub(1) {
+        Some(left) => old = left,
+        None => {
+            // SAFETY: the loader gives a C string, which is empty for the executable.
+            let name = unsafe { CStr::from_ptr(object.dlpi_name) }.to_bytes();
+            let path = OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name });
+            boundary("replacing a CUDA runtime", || redirect(path, object.dlpi_addr as usize));
+        }
+    });
+}
+
+fn redirect(path: &OsStr, base: usize) -> Result {
     // SAFETY: the loader has mapped the same file, so the program is lost anyway if it changes.
-    let bytes = &*unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
-    let sections = FileHeader64::<LittleEndian>::parse(bytes).ok()?.sections(LE, bytes).ok()?;
-    let symbols = sections.symbols(LE, bytes, elf::SHT_SYMTAB).ok()?;
-    let names = sections.section(symbols.string_section()).ok()?.data(LE, bytes).ok()?;
-    memchr::memmem::find(names, RUNTIME_MARK.as_bytes())?;
+    let Ok(bytes) = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }) else { return Ok(()) };
+    let functions = [elf::SHT_SYMTAB, elf::SHT_DYNSYM].into_iter().find_map(|table| runtime_functions(&bytes, table));
+    let functions = functions.unwrap_or_default();
+    let defines = |wanted| functions.iter().any(|&(name, _)| name == wanted);
+    if !defines(RUNTIME_MARK) || defines(OUR_MARK) {
+        return Ok(());
+    }
+    let refuse = |reason: &str, cure: &str| {
+        let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let message = format!("ptxlab cannot replace the CUDA runtime in {path:?}: {reason}; {cure}");
+        Failure::Lack(Code::NotSupported, message)
+    };
+    let is_cuda_12 = defines(CUDA_12_MARK);
+    if !is_cuda_12 && !defines(CUDA_13_MARK) {
+        return Err(refuse("it is older than CUDA 12", "build with CUDA 12 or 13"));
+    }
+    let rows = table::rows(runtime::TABLES).chain(table::rows(&[runtime::MISSING]));
+    let ours: HashMap<&str, usize> = rows.map(|row| (row.symbol, row.function as usize)).collect();
+    let jump = |&(name, address): &(&str, usize)| {
+        Some((base + address, *ours.get(&*runtime::versions::table_name(name, is_cuda_12))?))
+    };
+    let mut jumps: Vec<(usize, usize)> = functions.iter().filter_map(jump).collect();
+    jumps.sort_unstable();
+    let is_done = jumps.iter().all(|jump| jump.0.is_multiple_of(ALIGNMENT))
+        && jumps.chunk_by(|a, b| a.0 / PAGE == b.0 / PAGE).all(write_jumps);
+    if is_done {
+        Ok(())
+    } else {
+        Err(refuse("its code cannot be changed in memory", "link with `nvcc -cudart shared`"))
+    }
+}
 
+/// The functions of one symbol table that may be a runtime's. `None` for nearly all objects, after a quick look.
+fn runtime_functions(bytes: &[u8], table: elf::SectionType) -> Option<Vec<(&str, usize)>> {
+    let sections = FileHeader64::<LittleEndian>::parse(bytes).ok()?.sections(LE, bytes).ok()?;
+    let symbols = sections.symbols(LE, bytes, table).ok()?;
+    let names = sections.section(symbols.string_section()).ok()?.data(LE, bytes).ok()?;
+    memmem::find(names, RUNTIME_MARK.as_bytes())?;
     let defined = symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_FUNC && !symbol.is_undefined(LE));
     let named = defined.filter_map(|symbol| {
-        let name =
-            names.get(symbol.st_name(LE) as usize..).filter(|n| n.starts_with(b"cuda") || n.starts_with(b"__cuda"));
-        Some((CStr::from_bytes_until_nul(name?).ok()?.to_str().ok()?, symbol.st_value(LE) as usize))
+        let name = names.get(symbol.st_name(LE) as usize..)?;
+        let is_wanted = ["cuda", "__cuda", OUR_MARK].iter().any(|start| name.starts_with(start.as_bytes()));
+        let name = CStr::from_bytes_until_nul(is_wanted.then_some(name)?).ok()?.to_str().ok()?;
+        Some((name, symbol.st_value(LE) as usize))
     });
-    let functions: Vec<(&str, usize)> = named.collect();
-    let defines = |wanted| functions.iter().any(|&(name, _)| name == wanted);
-    // A copy of this library under another name has the runtime's functions too.
-    (defines(RUNTIME_MARK) && memchr::memmem::find(names, b"v12_cudaLaunchKernel").is_none()).then_some(())?;
-
-    let is_cuda_12 = defines(CUDA_12_MARK);
-    let rows = table::rows(runtime::TABLES).chain(table::rows(&[runtime::MISSING]));
-    let ours: HashMap<&str, usize> = rows.map(|row| (row.symbol, row.function as usize - OURS.1)).collect();
-    let jumps = functions.iter().filter_map(|&(name, address)| {
-        Some(Jump { from: base + address, to: *ours.get(&*runtime::versions::table_name(name, is_cuda_12))? })
-    });
-    Some(jumps.collect()).filter(|jumps: &Vec<Jump>| jumps.iter().all(|jump| jump.from.is_multiple_of(ALIGNMENT)))
+    Some(named.collect())
 }
 
-/// If the system forbids it, NVIDIA's runtime stays, and is refused by name when it first calls the driver.
-fn write_jumps(jumps: &[Jump], library: usize) {
-    let mut pages: Vec<&Jump> = jumps.iter().collect();
-    pages.sort_by_key(|jump| jump.from);
-    for jumps in pages.chunk_by(|a, b| a.from / PAGE == b.from / PAGE) {
-        let page = (jumps[0].from / PAGE * PAGE) as *mut libc::c_void;
-        // SAFETY: the page is code of an object that is mapped but not yet running, and each jump fits its function.
-        unsafe {
-            if libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_WRITE) != 0 {
-                return;
-            }
-            for jump in jumps {
-                // movabs r11, target; jmp r11
-                let code = [&[0x49, 0xbb][..], &(library + jump.to).to_le_bytes(), &[0x41, 0xff, 0xe3]].concat();
-                (jump.from as *mut u8).copy_from(code.as_ptr(), code.len());
-            }
-            libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_EXEC);
+/// Each jump is from an address in one page, to another anywhere. Gives whether the system allowed it.
+fn write_jumps(jumps: &[(usize, usize)]) -> bool {
+    // movabs r11, target; jmp r11
+    let code = |target: usize| [&[0x49, 0xbb][..], &target.to_le_bytes(), &[0x41, 0xff, 0xe3]].concat();
+    let (first, page) = (code(jumps[0].1), (jumps[0].0 / PAGE * PAGE) as *mut c_void);
+    // SAFETY: the page is mapped code. If it lacks the jumps, none of its object has run yet. Each fits its function.
+    unsafe {
+        // An object counts as new again if others were loaded and closed without our hearing of them.
+        if std::slice::from_raw_parts(jumps[0].0 as *const u8, first.len()) == first {
+            return true;
         }
+        if libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+            return false;
+        }
+        for &(from, to) in jumps {
+            (from as *mut u8).copy_from(code(to).as_ptr(), first.len());
+        }
+        libc::mprotect(page, PAGE, libc::PROT_READ | libc::PROT_EXEC) == 0
     }
 }

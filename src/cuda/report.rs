@@ -1,5 +1,6 @@
 //! What the library tells the user and `ptxlab exec`.
 
+use std::collections::BTreeSet;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -25,13 +26,13 @@ pub fn boundary(entry_point: &str, body: impl FnOnce() -> Result) -> u32 {
 
 /// A finding keeps `exec` from succeeding even if the program carries on.
 fn tell(message: &str, is_finding: bool) {
-    // A program that repeats a failing call in a loop gets one message.
-    static LATEST: Mutex<String> = Mutex::new(String::new());
-    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
-    if *latest == message {
+    // A program that repeats a failing call in a loop gets one message, and one for each lack whatever comes between.
+    static TOLD: Mutex<(String, BTreeSet<String>)> = Mutex::new((String::new(), BTreeSet::new()));
+    let (latest, findings) = &mut *TOLD.lock().unwrap_or_else(PoisonError::into_inner);
+    if latest == message || (is_finding && !findings.insert(message.to_owned())) {
         return;
     }
-    message.clone_into(&mut latest);
+    message.clone_into(latest);
     // Each text is one write, so that those of several processes do not mix.
     _ = io::stderr().write_all(format!("ptxlab: error: {message}\n").as_bytes());
     if is_finding && let Some(path) = Settings::from_environment().findings {

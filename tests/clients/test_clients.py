@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import HERE, execute, run
+from conftest import HERE, execute
 
 
 @pytest.mark.parametrize("job", sorted((HERE / "jobs").glob("with_*.py")), ids=lambda job: job.stem)
@@ -16,7 +16,6 @@ def test_python_client(job: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatc
 
 def test_cudarc() -> None:
     cargo = ("cargo", "test", "--lib", "--locked", "--manifest-path", HERE / "cudarc" / "Cargo.toml")
-    run(*cargo, "--no-run")
     assert "1 passed" in execute(*cargo).stdout
 
 

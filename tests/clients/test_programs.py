@@ -28,8 +28,19 @@ def test_the_runtime_answers_as_on_an_h100(nvcc: Build, runtime: str) -> None:
         "-arch=compute_120",
         f"-cudart shared -Xlinker --disable-new-dtags,-rpath,{os.environ['CUDA_HOME']}/lib",
         "-Xcompiler -fsanitize=address",
+        "-Xcompiler -no-pie",
     ],
-    ids=["default", "debug", "per-thread", "per-thread-shared", "cubin-with-lines", "later-ptx", "rpath", "asan"],
+    ids=[
+        "default",
+        "debug",
+        "per-thread",
+        "per-thread-shared",
+        "cubin-with-lines",
+        "later-ptx",
+        "rpath",
+        "asan",
+        "no-pie",
+    ],
 )
 def test_a_build_runs_quietly(nvcc: Build, flags: str) -> None:
     result = execute(nvcc("sum.cu", flags))
@@ -78,6 +89,20 @@ def test_the_cuda_12_runtime(nvcc: Build, runtime: str, tmp_path: Path) -> None:
     assert (
         result.stdout == "runtime 12090, 132 multiprocessors at 1980000 kHz, sum 4950, 1 edge, too large a block: 9\n"
     )
+
+
+def test_a_library_with_a_static_runtime_that_a_program_links_to(nvcc: Build, tmp_path: Path) -> None:
+    run("g++", nvcc("sum.cu", "-shared -Xcompiler -fPIC"), "-o", tmp_path / "program")
+    assert execute(tmp_path / "program").stdout == SUMMED
+
+
+def test_nvidias_runtime_opened_by_its_path() -> None:
+    script = """
+import ctypes, os
+count = ctypes.c_int()
+print(ctypes.CDLL(os.environ["CUDA_HOME"] + "/lib/libcudart.so.13").cudaGetDeviceCount(ctypes.byref(count)), count.value)
+"""
+    assert execute(sys.executable, "-c", script, options="--devices 2").stdout == "0 2\n"
 
 
 def test_many_threads_leak_nothing(nvcc: Build) -> None:

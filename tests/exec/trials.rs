@@ -12,10 +12,8 @@ use crate::contract;
 const PTXLAB: &str = env!("CARGO_BIN_EXE_ptxlab");
 
 /// Features of an H100 that we deny having.
-const WITHHELD_ATTRIBUTES: &[u32] = &[
-    96, 102, 103, 107, 110, 112, 113, 114, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 127, 128, 129, 141, 142,
-    144, 145,
-];
+const WITHHELD_ATTRIBUTES: &[u32] =
+    &[96, 102, 103, 107, 110, 112, 113, 114, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 127, 128, 129, 141, 145];
 
 pub fn all() -> Vec<Trial> {
     macro_rules! named {
@@ -24,6 +22,7 @@ pub fn all() -> Vec<Trial> {
     let others = named![
         handles_threads_and_forks_are_safe,
         the_status_is_the_commands,
+        rustc_runs_despite_its_thread_local_data,
         a_lack_fails_a_command_that_swallows_it,
         faults_and_wrong_ptx_are_printed,
         a_timeout_or_deadlock_ends_the_launch,
@@ -92,6 +91,10 @@ fn the_status_is_the_commands() {
     finish(exec(&[]).args(["sh", "-c", "kill -TERM $$"]), 128 + libc::SIGTERM);
     assert!(finish(exec(&[]).arg("no-such-program"), 2).1.contains("cannot run \"no-such-program\""));
     assert!(finish(exec(&[]).arg("true").env("PTXLAB_SIMD", "sse9"), 2).1.contains("PTXLAB_SIMD"));
+}
+
+fn rustc_runs_despite_its_thread_local_data() {
+    assert!(finish(exec(&[]).args(["rustc", "--version"]), 0).0.starts_with("rustc"));
 }
 
 fn a_lack_fails_a_command_that_swallows_it() {

@@ -17,12 +17,8 @@ fn prepend(name: &'static str, first: impl AsRef<OsStr>) -> (&'static str, OsStr
 }
 
 pub fn variables(folder: &Path) -> Vec<(&'static str, OsString)> {
-    let library = folder.join(FILE);
-    // The search path serves those who look for the files, preloading beats DT_RPATH, and auditing absolute paths.
-    let mut variables = vec![prepend("LD_LIBRARY_PATH", folder), prepend("LD_PRELOAD", &library)];
-    if cfg!(target_arch = "x86_64") {
-        variables.push(prepend("LD_AUDIT", &library));
-    }
+    // The search path serves those who look for the files. Preloading beats DT_RPATH, and replaces static runtimes.
+    let mut variables = vec![prepend("LD_LIBRARY_PATH", folder), prepend("LD_PRELOAD", folder.join(FILE))];
     // AddressSanitizer otherwise insists on being the first library.
     variables.push(prepend("ASAN_OPTIONS", "verify_asan_link_order=0"));
     let switches = SWITCHES.map(|(name, value)| (name, value.into()));

@@ -107,6 +107,8 @@ pub fn value(model: &Model, device: i32, attribute: u32) -> Option<i32> {
         } // mem sync domain count
         131 => -1,                                   // numa id
         139 => model.pci_id << 16 | 0x10de,          // gpu pci device id
+        142 => 1,                                    // host numa memory pools supported
+        144 => 1,                                    // host memory pools supported
         0 | 148.. => return None,
         // These are 0 on an H100, or describe its slot, or announce entry points that we lack.
         _ => 0,

@@ -129,7 +129,11 @@ impl Contents {
         let unit_name =
             |index: usize| if self.units.len() > 1 { format!("{name} (unit {index})") } else { name.into() };
         let names: Vec<String> = (1..=self.units.len()).map(unit_name).collect();
-        let inputs: Vec<(&str, &[u8])> = names.iter().zip(&self.units).map(|(name, unit)| (&**name, &**unit)).collect();
+        let mut inputs: Vec<(&str, &[u8])> =
+            names.iter().zip(&self.units).map(|(name, unit)| (&**name, &**unit)).collect();
+        if self.units.iter().any(|unit| memchr::memmem::find(unit, b"cudaCGGetIntrinsicHandle").is_some()) {
+            inputs.push(("<grid barrier>", include_bytes!("grid_sync.ptx")));
+        }
         ptx::Module::link(&inputs).map_err(|error| {
             let is_ptx = self.units.iter().all(|unit| memchr::memmem::find(unit, b".version").is_some());
             if is_ptx { Error::Ptx(error).into() } else { Failure::Mistake(Code::InvalidImage, error.to_string()) }
@@ -138,6 +142,8 @@ impl Contents {
 }
 
 pub fn lacks_ptx(name: &str) -> Failure {
+    // One message serves all code without a name.
+    let name = if name.starts_with('<') { "a module that the program loaded" } else { name };
     let (name, sm) = (printable(name), driver().map_or(90, |driver| driver.model.sm));
     let message = format!(
         "{name} has machine code but no PTX, which is what ptxlab runs; compile with `-gencode \

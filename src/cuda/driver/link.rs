@@ -87,6 +87,10 @@ fn with(linker: Handle, action: impl FnOnce(&mut Linker) -> Result) -> Result {
 fn add(linker: Handle, kind: u32, name: &str, bytes: &[u8]) -> Result {
     const FATBIN: u32 = 2;
     with(linker, |linker| {
+        // Clients add it whether or not they need it. A kernel that calls one of its functions fails by name.
+        if name.ends_with("libcudadevrt.a") {
+            return Ok(());
+        }
         if kind > FATBIN {
             let message = "linking objects, archives or NVVM IR is not supported; link their PTX (nvcc -ptx -rdc=true)";
             return Err(Failure::Lack(Code::NotSupported, format!("{}: {message}", printable(name))));

@@ -12,7 +12,7 @@ use super::graph::Graphs;
 use super::link::Linker;
 use super::memory::Allocation;
 use super::module::LoadedModule;
-use super::pool::Pool;
+use super::pool::{Choice, Pool, Source};
 use super::stream::Stream;
 use crate::cuda::code::{Code, Result};
 use crate::cuda::settings::MAX_DEVICES;
@@ -85,10 +85,6 @@ pub struct DeviceState {
     pub primary: Primary,
     /// The bytes of device memory that the program has allocated.
     pub used: u64,
-    /// Null until it is asked for.
-    pub default_pool: Handle,
-    /// Null stands for the default pool.
-    pub current_pool: Handle,
 }
 
 #[derive(Default)]
@@ -102,6 +98,7 @@ pub struct Objects {
     pub streams: Table<Stream>,
     pub events: Table<Event>,
     pub pools: Table<Pool>,
+    pub pool_choices: BTreeMap<Source, Choice>,
     pub graphs: Graphs,
     pub captures: Captures,
     /// By address.

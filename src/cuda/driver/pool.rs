@@ -10,13 +10,45 @@ use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Failure, Result, ensure};
 use crate::device::StreamId;
 
-/// The usual `CUmemAllocationType`.
+/// The `CUmemAllocationType`s.
 const PINNED: u32 = 1;
+const MANAGED: u32 = 2;
+
+/// What a pool's memory is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Source {
+    /// `None` for the host, or for managed memory that prefers no place.
+    device: Option<i32>,
+    is_managed: bool,
+}
+
+impl Source {
+    pub fn device(device: i32) -> Result<Self> {
+        device::check(device).map(|_| Self { device: Some(device), is_managed: false })
+    }
+
+    pub fn at(location: Location, allocation_type: u32) -> Result<Self> {
+        ensure(matches!(allocation_type, PINNED | MANAGED), Code::InvalidValue)?;
+        let is_managed = allocation_type == MANAGED;
+        let place = if is_managed && location.kind == 0 { None } else { Some(location.device()?) };
+        Ok(Self { device: place.filter(|&device| device >= 0), is_managed })
+    }
+
+    fn kind(self) -> Kind {
+        if self.is_managed { Kind::Managed } else { self.device.map_or(Kind::Pinned { flags: 0 }, |_| Kind::Device) }
+    }
+}
+
+/// The pools of a source that the program has asked about.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    default: Handle,
+    current: Handle,
+}
 
 #[derive(Default)]
 pub struct Pool {
-    /// `None` for pinned host memory.
-    device: Option<i32>,
+    source: Source,
     /// 0 is no limit.
     max_size: u64,
     reuse_refused: [bool; 3],
@@ -78,50 +110,43 @@ fn with<T>(pool: Handle, action: impl FnOnce(&mut Pool) -> Result<T>) -> Result<
     action(healthy()?.objects().pools.get(pool).map_err(|_| Code::InvalidValue)?)
 }
 
-pub fn default_of(device: i32) -> Result<Handle> {
-    let objects = &mut *device::check(device)?.objects();
-    let pool = &mut objects.devices[device as usize].default_pool;
-    if *pool == Handle::NULL {
-        *pool = objects.pools.insert(Handle::NULL, Pool { device: Some(device), ..Pool::default() });
-    }
-    Ok(*pool)
+fn with_choice<T>(source: Source, action: impl FnOnce(&mut Choice) -> T) -> Result<T> {
+    let objects = &mut *healthy()?.objects();
+    Ok(action(objects.pool_choices.entry(source).or_insert_with(|| {
+        let default = objects.pools.insert(Handle::NULL, Pool { source, ..Pool::default() });
+        Choice { default, current: default }
+    })))
 }
 
-pub fn current_of(device: i32) -> Result<Handle> {
-    let pool = device::check(device)?.objects().devices[device as usize].current_pool;
-    with(pool, |_| Ok(pool)).or_else(|_| default_of(device))
+pub fn default_of(source: Source) -> Result<Handle> {
+    with_choice(source, |choice| choice.default)
 }
 
-pub fn set_current(device: i32, pool: Handle) -> Result {
-    with(pool, |pool| ensure(pool.device == Some(device), Code::InvalidValue))?;
-    device::check(device)?.objects().devices[device as usize].current_pool = pool;
-    Ok(())
+pub fn current_of(source: Source) -> Result<Handle> {
+    with_choice(source, |choice| choice.current)
 }
 
-/// The device of a location, for the functions that ask for its pool.
-pub fn device_at(location: In<Location>, allocation_type: u32) -> Result<i32> {
-    let device = location.get(0)?.device()?;
-    if device < 0 || allocation_type != PINNED {
-        Err(Failure::unsupported("a default pool of host or managed memory"))
-    } else {
-        Ok(device)
-    }
+pub fn set_current(source: Source, pool: Handle) -> Result {
+    with(pool, |pool| ensure(pool.source == source, Code::InvalidValue))?;
+    with_choice(source, |choice| choice.current = pool)
 }
 
 pub fn create(pool: Out<Handle>, properties: In<Properties>) -> Result {
     let Properties { allocation_type, handle_types, location, max_size, .. } = properties.get(0)?;
-    ensure(allocation_type != 0, Code::InvalidValue)?;
-    if allocation_type != PINNED || handle_types != 0 {
-        return Err(Failure::unsupported("a pool of managed memory, or one that other processes can use"));
+    let new = Pool { source: Source::at(location, allocation_type)?, max_size, ..Pool::default() };
+    if handle_types != 0 {
+        return Err(Failure::unsupported("a memory pool that other processes can use"));
     }
-    let new = Pool { device: Some(location.device()?).filter(|&device| device >= 0), max_size, ..Pool::default() };
     pool.set_with(|| Ok(healthy()?.objects().pools.insert(Handle::NULL, new)))
 }
 
 /// What was allocated from it stays until it is freed.
 pub fn destroy(pool: Handle) -> Result {
     let mut objects = healthy()?.objects();
-    ensure(objects.devices.iter().all(|device| device.default_pool != pool), Code::InvalidValue)?;
+    for choice in objects.pool_choices.values_mut() {
+        ensure(choice.default != pool, Code::InvalidValue)?;
+        choice.current = if choice.current == pool { choice.default } else { choice.current };
+    }
     Ok(objects.pools.remove(pool).map(drop).map_err(|_| Code::InvalidValue)?)
 }
 
@@ -176,7 +201,7 @@ pub fn access(flags: Out<u32>, pool: Handle, location: In<Location>) -> Result {
     const READ_WRITE: u32 = 3;
     let (device, bit) = (location.get(0)?.device()?, access_bit(location.get(0)?)?);
     with(pool, |pool| {
-        flags.set(if pool.device.unwrap_or(-1) == device || pool.access & bit != 0 { READ_WRITE } else { 0 })
+        flags.set(if pool.source.device.unwrap_or(-1) == device || pool.access & bit != 0 { READ_WRITE } else { 0 })
     })
 }
 
@@ -189,14 +214,14 @@ pub fn reserve(size: u64) -> Result<(Task, u64)> {
 
 pub fn allocate(address: Out<u64>, size: u64, stream: Handle) -> Result {
     let device = context::device_number(stream::find(stream)?.context)?;
-    allocate_from(address, size, current_of(device)?, stream)
+    allocate_from(address, size, current_of(Source::device(device)?)?, stream)
 }
 
 pub fn allocate_from(address: Out<u64>, size: u64, pool: Handle, stream: Handle) -> Result {
     let stream = stream::find(stream)?;
-    let device = with(pool, |pool| {
+    let source = with(pool, |pool| {
         ensure(pool.max_size == 0 || size <= pool.max_size.saturating_sub(pool.used), Code::OutOfMemory)?;
-        Ok(pool.device)
+        Ok(pool.source)
     })?;
     address.set_with(|| {
         if size == 0 {
@@ -206,8 +231,8 @@ pub fn allocate_from(address: Out<u64>, size: u64, pool: Handle, stream: Handle)
             let (task, address) = reserve(size)?;
             return stream.enqueue(task).map(|()| address);
         }
-        let allocation = Allocation::new(size, device.map_or(Kind::Pinned { flags: 0 }, |_| Kind::Device))?;
-        let device = device.unwrap_or(allocation.device);
+        let allocation = Allocation::new(size, source.kind())?;
+        let device = source.device.unwrap_or(allocation.device);
         Ok(stream.driver.objects().insert_allocation(Allocation { pool, device, ..allocation }))
     })
 }

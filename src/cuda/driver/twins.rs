@@ -7,7 +7,7 @@ use std::ffi::c_char;
 
 use super::hints::Location;
 use super::launch::AttributeValue;
-use super::pool::{Access, Properties};
+use super::pool::{Access, Properties, Source};
 use super::stream::Callback;
 use super::{
     Handle, context, copy, event, function, hints, library, memory, occupancy, pointer, pool, stream, working,
@@ -105,15 +105,17 @@ twin_entry_points! {
         => pool::allocate_from;
     11020 cuMemFreeAsync cudaFreeAsync(address: u64, stream: Handle) + _ptsz => pool::free;
     11020 cuDeviceGetDefaultMemPool cudaDeviceGetDefaultMemPool(out: Out<Handle>, device: i32)
-        = out.set(pool::default_of(device)?);
-    11020 cuDeviceGetMemPool cudaDeviceGetMemPool(out: Out<Handle>, device: i32) = out.set(pool::current_of(device)?);
-    11020 cuDeviceSetMemPool cudaDeviceSetMemPool(device: i32, pool: Handle) => pool::set_current;
+        = out.set(pool::default_of(Source::device(device)?)?);
+    11020 cuDeviceGetMemPool cudaDeviceGetMemPool(out: Out<Handle>, device: i32)
+        = out.set(pool::current_of(Source::device(device)?)?);
+    11020 cuDeviceSetMemPool cudaDeviceSetMemPool(device: i32, pool: Handle)
+        = pool::set_current(Source::device(device)?, pool);
     13000 cuMemGetDefaultMemPool cudaMemGetDefaultMemPool(out: Out<Handle>, location: In<Location>, kind: u32)
-        = out.set(pool::default_of(pool::device_at(location, kind)?)?);
+        = out.set(pool::default_of(Source::at(location.get(0)?, kind)?)?);
     13000 cuMemGetMemPool cudaMemGetMemPool(out: Out<Handle>, location: In<Location>, kind: u32)
-        = out.set(pool::current_of(pool::device_at(location, kind)?)?);
+        = out.set(pool::current_of(Source::at(location.get(0)?, kind)?)?);
     13000 cuMemSetMemPool cudaMemSetMemPool(location: In<Location>, kind: u32, pool: Handle)
-        = pool::set_current(pool::device_at(location, kind)?, pool);
+        = pool::set_current(Source::at(location.get(0)?, kind)?, pool);
     11020 cuMemPoolCreate cudaMemPoolCreate(out: Out<Handle>, properties: In<Properties>) => pool::create;
     11020 cuMemPoolDestroy cudaMemPoolDestroy(pool: Handle) => pool::destroy;
     11020 cuMemPoolTrimTo cudaMemPoolTrimTo(pool: Handle, keep: u64) => pool::trim;

@@ -49,3 +49,18 @@ def test_raw_kernel_in_a_captured_graph() -> None:
         graph.launch()
         graph.launch()
     assert_array_equal(x.get(), VALUES * 8)
+
+
+def test_cooperative_raw_kernel() -> None:
+    source = """
+        #include <cooperative_groups.h>
+        extern "C" __global__ void reverse(int* x) {
+            auto grid = cooperative_groups::this_grid();
+            int other = x[grid.size() - 1 - grid.thread_rank()];
+            grid.sync();
+            x[grid.thread_rank()] = other;
+        }
+    """
+    x = cp.asarray(np.arange(512, dtype=np.int32))
+    cp.RawKernel(source, "reverse", enable_cooperative_groups=True)((8,), (64,), (x,))
+    assert_array_equal(x.get(), np.arange(512)[::-1])

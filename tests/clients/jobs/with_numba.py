@@ -40,3 +40,17 @@ def test_histogram_on_a_stream_in_managed_memory() -> None:
     histogram[300, 128, stream](cuda.to_device(values, stream=stream), bins)
     stream.synchronize()
     assert_array_equal(bins, np.bincount(values))
+
+
+@cuda.jit(lineinfo=True)
+def rotate(rows):
+    column, grid = cuda.grid(1), cuda.cg.this_grid()
+    for row in range(1, rows.shape[0]):
+        rows[row, column] = rows[row - 1, (column + 100) % rows.shape[1]]
+        grid.sync()
+
+
+def test_grid_barrier() -> None:
+    rows = cuda.to_device(np.tile(np.arange(1024), (5, 1)))
+    rotate[16, 64](rows)
+    assert_array_equal(rows.copy_to_host()[4], np.roll(np.arange(1024), -400))
