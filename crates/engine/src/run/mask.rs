@@ -224,8 +224,10 @@ impl Active {
                 & 0x0001_0001_0001_0001;
             let mut lanes = lanes & (chosen * 0xffff);
             if lanes == u64::MAX {
-                for first in (64 * word..64 * (word + 1)).step_by(8) {
-                    (first..first + 8).for_each(&mut visit);
+                for first in (0..8).map(|eighth| 64 * word + 8 * eighth) {
+                    for lane in first..first + 8 {
+                        visit(lane);
+                    }
                 }
                 continue;
             }

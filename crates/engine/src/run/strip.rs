@@ -4,7 +4,7 @@ use std::hash::Hasher;
 
 use ptxlab_ir::Polling;
 
-use super::access::MemoryView;
+use super::access::{History, MemoryView};
 use super::barrier::Arrival;
 use super::calls::Frames;
 use super::groups::{Group, Ready};
@@ -71,6 +71,8 @@ pub struct Strip {
     pub(super) held: Option<(u32, usize)>,
     pub(super) frames: Frames,
     pub(super) memory: MemoryView,
+    /// By memory operation.
+    pub(super) histories: Box<[History]>,
     /// Whether it is the whole block.
     pub(super) alone: bool,
     /// Whether it may have changed global memory or read the clock since this was last cleared.
@@ -111,6 +113,7 @@ impl Strip {
             arrivals: Vec::new(),
             held: None,
             frames: Frames::default(),
+            histories: vec![History::default(); program.memory_ops.len()].into(),
             memory: MemoryView::new(program, shared),
             alone,
             changed_world: false,

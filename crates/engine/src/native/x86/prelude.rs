@@ -15,9 +15,6 @@ use crate::code::{MemoryOp, Program, Reg, Role};
 use crate::native::segment::Segment;
 use crate::run::access::{Layout, Shortcut};
 
-/// The steps that prefetching is ahead by, as a power of two.
-const AHEAD_SHIFT: i64 = 1;
-
 /// Accesses whose addresses differ by constants. Checking the lowest and the highest covers those between.
 pub struct Group {
     pub layout: Layout,
@@ -308,11 +305,13 @@ fn check_group(a: &mut Assembler, target: Target, program: &Program, group: &Gro
         }
     }
     if let Some(ahead) = group.ahead {
-        let previous = RDX.plus(offset_of!(Shortcut, previous)).sized(8);
+        let [last, before_last] = [offset_of!(Shortcut, history.last), offset_of!(Shortcut, history.before_last)]
+            .map(|offset| RDX.plus(offset).sized(8));
         a.emit(Mov, &[RCX.long(), RAX.long()]);
-        a.emit(Sub, &[RCX.long(), previous]);
-        a.emit(Mov, &[previous, RAX.long()]);
-        a.emit(Shl, &[RCX.long(), Arg::Number(AHEAD_SHIFT)]);
+        a.emit(Sub, &[RCX.long(), before_last]);
+        a.emit(Mov, &[RSI.long(), last]);
+        a.emit(Mov, &[before_last, RSI.long()]);
+        a.emit(Mov, &[last, RAX.long()]);
         a.emit(Mov, &[RSP.plus(ahead as usize).sized(8), RCX.long()]);
     }
     a.emit(Add, &[RAX.long(), host]);

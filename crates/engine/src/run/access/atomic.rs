@@ -7,12 +7,13 @@ use ptxlab_ir::{Prim, Update};
 use ptxlab_ptx::Space;
 
 use super::local::Local;
-use super::{Access, Checked, Mover};
+use super::{Access, Checked, Mover, transfer};
 use crate::code::{Bank, MemoryOp, Reg};
 use crate::memory::{AtomicCell, Window};
 use crate::run::Run;
 use crate::run::registers::Registers;
-use crate::simd::Isa;
+use crate::run::registers::Source;
+use crate::simd::{Isa, prefetch};
 
 pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
     use definition::{Add32, Add64, FAdd32, FAdd64, FAddFlushed};
@@ -34,10 +35,11 @@ fn take_turns<C: AtomicCell>(checked: &Checked, window: Window, space: Space, tu
     let Checked { lanes, plan, .. } = checked;
     // Only global memory is shared between host threads.
     if space != Space::Global {
-        lanes
-            .each_lane_of(u16::MAX, |lane| window.write(plan.offset(lane), turn(lane, window.read(plan.offset(lane)))));
+        transfer::update_each(checked, window, turn);
         return true;
     }
+    // An atomic update stalls until its line is there, so all are asked for first.
+    lanes.each_lane_of(u16::MAX, |lane| prefetch(window.start().wrapping_add(plan.offset(lane))));
     // Neighbours with the same address share one atomic update.
     let (mut rest, mut changed) = (lanes.mask.into_iter(), false);
     while let Some(first) = rest.next() {
@@ -66,9 +68,15 @@ fn apply<C: AtomicCell + Lane, P: Primitive<Mode = (), C = ()>>(
     let Checked { registers, op, .. } = checked;
     let operands = registers.source::<P::B>(op.data[0], op.data[0].is_scalar());
     let results = (!op.results[0].is_scalar()).then(|| registers.lanes::<C>(op.results[0]));
+    let combine =
+        |old: C, operand| C::from_bits(P::apply((), Lane::from_bits(old.into_bits()), operand, ()).into_bits());
+    // Counting is common enough for a loop of its own.
+    if let (None, Source::Same(operand), Space::Shared) = (results, operands, space) {
+        return take_turns(checked, window, space, |_, old: C| combine(old, operand));
+    }
     take_turns(checked, window, space, |lane, old: C| {
         results.inspect(|results| results[lane].set(old));
-        C::from_bits(P::apply((), Lane::from_bits(old.into_bits()), operands.lane(lane), ()).into_bits())
+        combine(old, operands.lane(lane))
     })
 }
 

@@ -22,10 +22,29 @@ fn line(address: usize, vector: usize) -> usize {
     address / 4 * VECTORS + vector
 }
 
-/// Where the byte at `address` of a lane is.
+/// An element of a lane, extended with zeros. It has at most 8 bytes and is aligned.
 #[inline(always)]
-fn byte(address: usize, lane: usize) -> usize {
-    (address / 4 * LANES + lane) * 4 + address % 4
+fn read(words: &[u32], address: usize, lane: usize, size: usize) -> u64 {
+    let place = address / 4 * LANES + lane;
+    match size {
+        8 => u64::from(words[place]) | u64::from(words[place + LANES]) << 32,
+        4 => words[place].into(),
+        _ => (words[place] >> (address % 4 * 8) & ((1 << (8 * size)) - 1)).into(),
+    }
+}
+
+#[inline(always)]
+fn write(words: &mut [u32], address: usize, lane: usize, size: usize, bits: u64) {
+    let place = address / 4 * LANES + lane;
+    if size < 4 {
+        let (written, shift) = ((1 << (8 * size)) - 1, address % 4 * 8);
+        words[place] = words[place] & !(written << shift) | (bits as u32 & written) << shift;
+        return;
+    }
+    words[place] = bits as u32;
+    if size == 8 {
+        words[place + LANES] = (bits >> 32) as u32;
+    }
 }
 
 impl Local {
@@ -45,24 +64,12 @@ impl Local {
         hasher.write(bytemuck::cast_slice(&self.lines));
     }
 
-    /// An element, extended with zeros. It has at most 8 bytes and is aligned.
-    #[inline(always)]
     pub fn read(&self, address: usize, lane: usize, size: usize) -> u64 {
-        let words: &[u32] = bytemuck::cast_slice(&self.lines);
-        let word = |address| u64::from(words[byte(address, lane) / 4]);
-        if size == 8 {
-            word(address) | word(address + 4) << 32
-        } else {
-            word(address) >> (address % 4 * 8) & ((1 << (8 * size)) - 1)
-        }
+        read(bytemuck::cast_slice(&self.lines), address, lane, size)
     }
 
-    #[inline(always)]
     pub fn write(&mut self, address: usize, lane: usize, size: usize, bits: u64) {
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.lines);
-        for (piece, address) in bits.to_le_bytes()[..size].chunks(4).zip([address, address + 4]) {
-            bytes[byte(address, lane)..][..piece.len()].copy_from_slice(piece);
-        }
+        write(bytemuck::cast_slice_mut(&mut self.lines), address, lane, size, bits);
     }
 
     #[inline(always)]
@@ -79,10 +86,12 @@ impl Local {
                 };
                 merge(isa, &row[index], lanes.mask.vector(index), vector(|lane| element(lane).widen()));
             }
-            let results = registers.lanes::<T::Lane>(result);
-            lanes.each_lane_of(!plan.same, |lane| {
-                results[lane].set(Lane::from_bits(self.read(first + plan.offset(lane), lane, size)))
-            });
+            let (results, words) = (registers.lanes::<T::Lane>(result), bytemuck::cast_slice(&self.lines));
+            lanes.each_lane_of(
+                !plan.same,
+                #[inline(always)]
+                |lane| results[lane].set(Lane::from_bits(read(words, first + plan.offset(lane), lane, size))),
+            );
         }
     }
 
@@ -104,9 +113,12 @@ impl Local {
                     *old = isa.select(lanes.mask.vector(index), new, *old);
                 }
             }
-            lanes.each_lane_of(!plan.same, |lane| {
-                self.write(first + plan.offset(lane), lane, size, source.lane(lane).into_bits())
-            });
+            let words = bytemuck::cast_slice_mut(&mut self.lines);
+            lanes.each_lane_of(
+                !plan.same,
+                #[inline(always)]
+                |lane| write(words, first + plan.offset(lane), lane, size, source.lane(lane).into_bits()),
+            );
         }
     }
 }

@@ -104,44 +104,62 @@ impl MemoryView {
         isa: I,
         registers: &Registers,
         op: &MemoryOp,
-        lanes: Mask,
-        launched: Mask,
+        lanes: &Mask,
+        launched: &Mask,
         context: &Context,
     ) -> Option<u32> {
-        isa.outlined(
-            #[inline(always)]
-            || {
-                // First a plan that serves as many lanes as may be, then one for exactly these.
-                let attempts = [
-                    (op.plan, if op.own_plan.is_some() { launched } else { lanes }),
-                    (op.own_plan.unwrap_or(op.plan), lanes),
-                ];
-                for (attempt, (number, planned)) in attempts.into_iter().enumerate() {
-                    let known = plan_for(&self.plans, number, registers, op, &lanes);
-                    if !op.address.index.is_scalar() && known.is_none_or(|plan| attempt == 1 && plan.lanes != lanes) {
-                        self.build_plan(isa, number, registers, op, planned);
-                    }
-                    let Some((first, size)) =
-                        extent(registers, op, plan_for(&self.plans, number, registers, op, &lanes)?)
-                    else {
-                        continue;
-                    };
-                    if !self.sites[op.site as usize].holds(first) {
-                        self.approach(op, first, first.wrapping_add(size), context);
-                    }
-                    if self.find_by(number, registers, op, &lanes).is_some() {
-                        return Some(number);
-                    }
-                }
-                None
-            },
-        )
+        // First a plan that serves as many lanes as may be, then one for exactly these.
+        let widest = if op.own_plan.is_some() { launched } else { lanes };
+        if !op.address.index.is_scalar() && plan_for(&self.plans, op.plan, registers, op, lanes).is_none() {
+            self.build_plan(isa, op.plan, registers, op, widest);
+        }
+        if self.fits(op.plan, registers, op, lanes, context) {
+            return Some(op.plan);
+        }
+        let exact = op.own_plan.unwrap_or(op.plan);
+        if !op.address.index.is_scalar()
+            && plan_for(&self.plans, exact, registers, op, lanes).is_none_or(|plan| plan.lanes != *lanes)
+        {
+            self.build_plan(isa, exact, registers, op, lanes);
+        }
+        self.fits(exact, registers, op, lanes, context).then_some(exact)
+    }
+
+    /// Whether `find_by` succeeds, after looking up the region if need be.
+    fn fits(&mut self, plan: u32, registers: &Registers, op: &MemoryOp, lanes: &Mask, context: &Context) -> bool {
+        let found = plan_for(&self.plans, plan, registers, op, lanes).and_then(|plan| extent(registers, op, plan));
+        let Some((first, size)) = found else { return false };
+        if !self.sites[op.site as usize].holds(first) {
+            self.approach(op, first, first.wrapping_add(size), context);
+        }
+        self.find_by(plan, registers, op, lanes).is_some()
     }
 
     #[inline(always)]
-    fn build_plan<I: Isa>(&mut self, isa: I, number: u32, registers: &Registers, op: &MemoryOp, lanes: Mask) {
-        let plan = self.plans[number as usize].get_or_insert_with(|| Box::new(Plan::uniform(Mask::NONE)));
-        plan.build_for(isa, registers, op, lanes);
+    pub(super) fn build_plan<I: Isa>(
+        &mut self,
+        isa: I,
+        number: u32,
+        registers: &Registers,
+        op: &MemoryOp,
+        lanes: &Mask,
+    ) {
+        isa.outlined(
+            #[inline(always)]
+            || {
+                self.plans[number as usize]
+                    .get_or_insert_with(|| Box::new(Plan::uniform(Mask::NONE)))
+                    .build_for(isa, registers, op, *lanes)
+            },
+        );
+    }
+
+    /// Whether the index of `op` has changed since its plan was made.
+    #[inline(always)]
+    pub(super) fn plan_is_stale(&self, op: &MemoryOp) -> bool {
+        op.own_plan.is_none()
+            && !op.address.index.is_scalar()
+            && self.plans[op.plan as usize].as_ref().is_none_or(|plan| plan.lanes.is_empty())
     }
 
     /// Notes what `find_by` has just found with `plan`, if the operation can use that.

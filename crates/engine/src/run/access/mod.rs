@@ -5,6 +5,7 @@
 //! checked by itself.
 
 mod atomic;
+mod history;
 mod local;
 mod locate;
 mod plan;
@@ -18,6 +19,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use ptxlab_ptx::Space;
 
+pub use self::history::History;
 use self::locate::{Found, Place};
 use self::plan::Plan;
 pub use self::reader::Reader;
@@ -91,7 +93,7 @@ struct Access<M>(PhantomData<M>);
 impl<M: Mover> Handler for Access<M> {
     #[inline(always)]
     fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
-        let op = &context.program.memory_ops[op.detail as usize];
+        let (number, op) = (op.detail, &context.program.memory_ops[op.detail as usize]);
         let guarded;
         let lanes = if op.guarded {
             guarded = Active::new(strip.active.mask & strip.registers.mask(op.address.guard), true);
@@ -102,6 +104,10 @@ impl<M: Mover> Handler for Access<M> {
         if lanes.vectors == 0 {
             return pc + 1;
         }
+        if strip.memory.plan_is_stale(op) {
+            strip.memory.build_plan(isa, op.plan, &strip.registers, op, &lanes.mask);
+        }
+        let history = &strip.histories[number as usize];
         let Some(found) = strip.memory.find_by(op.plan, &strip.registers, op, &lanes.mask) else {
             let lanes = *lanes;
             return isa.outlined(
@@ -109,6 +115,9 @@ impl<M: Mover> Handler for Access<M> {
                 move || with_care::<I, M>(isa, strip, op, lanes, pc, context),
             );
         };
+        if let Place::Window(window, Space::Global) = found.place {
+            history.look_ahead(window, found.plan);
+        }
         strip.changed_world |= carry_out::<I, M>(isa, found, lanes, &strip.registers, op);
         strip.memory.leave_shortcut(&strip.registers, op, op.plan);
         pc + 1
@@ -147,7 +156,7 @@ fn with_care<I: Isa, M: Mover>(
     pc: usize,
     context: &Context,
 ) -> usize {
-    if let Some(plan) = strip.memory.prepare(isa, &strip.registers, op, lanes.mask, strip.launched.mask, context) {
+    if let Some(plan) = strip.memory.prepare(isa, &strip.registers, op, &lanes.mask, &strip.launched.mask, context) {
         let found = strip.memory.find_by(plan, &strip.registers, op, &lanes.mask).expect("it was prepared");
         strip.changed_world |= carry_out::<I, M>(isa, found, &lanes, &strip.registers, op);
         strip.memory.leave_shortcut(&strip.registers, op, plan);

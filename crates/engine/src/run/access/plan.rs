@@ -44,7 +44,7 @@ pub struct Plan {
     pub(super) lengths: [u8; VECTORS],
     /// Whether the index can change while the launch runs.
     pub(super) changes: bool,
-    /// For each lane, the bytes from the lowest address. In a vector that has any lane, the others repeat one.
+    /// For each lane, the bytes from the lowest address.
     pub(super) offsets: Offsets,
     /// For each element of a vector's window: the lane that accesses it plus 16 times its place in the access, or `NOBODY`.
     pub(super) owners: Vec<[Vector<u8>; 4]>,
@@ -107,10 +107,9 @@ impl Plan {
     #[inline(always)]
     fn build<I: Isa, T: Index>(&mut self, isa: I, indices: &Row<T>, lanes: Mask, scale: u64, op: &MemoryOp) {
         let vectors = lanes.vectors();
-        let index_of =
-            |index: usize, lane: u32| indices[index % VECTORS].as_array_of_cells()[lane as usize % WIDTH].get();
-        let first_of = |index: usize| index_of(index, lanes.vector(index).trailing_zeros());
-        let any = first_of(vectors.trailing_zeros() as usize);
+        let any = indices[vectors.trailing_zeros() as usize % VECTORS].as_array_of_cells()
+            [lanes.first().unwrap_or(0) % WIDTH]
+            .get();
         let (mut lows, mut highs) = ([any; WIDTH], [any; WIDTH]);
         for index in ones(vectors) {
             let values = isa.select(lanes.vector(index), indices[index].get(), [any; WIDTH]);
@@ -126,57 +125,68 @@ impl Plan {
             return;
         }
 
-        let size = op.access.size();
-        let steps = vector(|lane| lane as u32 * size);
-        let offset_of = |value: T| (value.into_bits() as u32).wrapping_sub(lowest as u32).wrapping_mul(scale as u32);
-        let (mut bits, mut contiguous, mut same) = ([0; WIDTH], 0, 0);
+        let mut bits = [0; WIDTH];
         for index in ones(vectors) {
-            let (mask, values, first) = (lanes.vector(index), indices[index].get(), offset_of(first_of(index)));
-            let offsets = isa.select(mask, vector(|lane| offset_of(values[lane])), [first; WIDTH]);
-            self.offsets.0[index] = offsets;
-            bits = vector(|lane| bits[lane] | offsets[lane]);
-            // Atomics go lane by lane, however they lie.
-            if op.kind != AccessKind::Atomic {
-                let start = first.wrapping_sub(mask.trailing_zeros() * size);
-                let out_of_row = isa
-                    .mask_of(vector(|lane| u32::from(offsets[lane] != start.wrapping_add(steps[lane])).wrapping_neg()));
-                let in_a_row = out_of_row & mask == 0;
-                contiguous |= u16::from(in_a_row) << index;
-                same |= u16::from(isa.mask_of(vector(|lane| u32::from(offsets[lane] != first).wrapping_neg())) == 0)
-                    << index;
-                self.starts[index] = if in_a_row { start } else { first } as i32;
-            }
+            let values = indices[index].get();
+            let offsets =
+                vector(|lane| (values[lane].into_bits() as u32).wrapping_sub(lowest as u32).wrapping_mul(scale as u32));
+            self.offsets.0[index] = isa.select(lanes.vector(index), offsets, [0; WIDTH]);
+            bits = vector(|lane| bits[lane] | self.offsets.0[index][lane]);
         }
         self.offset_bits = bits.into_iter().fold(0, |all, bits| all | bits);
-        (self.contiguous, self.whole, self.same) = (contiguous, !(!lanes).vectors() & contiguous, same & !contiguous);
-        (self.windowed, self.invertible, self.is_simple) = (0, 0, contiguous == vectors || self.same == vectors);
-        if op.access.count > 1 {
-            // Vectors of several elements are loaded like any other window.
-            (self.contiguous, self.windowed, self.lengths) =
-                (self.whole, self.whole, [op.access.count * WIDTH as u8; VECTORS]);
-        }
+        (self.contiguous, self.whole, self.same, self.windowed, self.invertible, self.is_simple) =
+            (0, 0, 0, 0, 0, false);
+        // Atomics go lane by lane, however they lie.
         if op.kind != AccessKind::Atomic {
-            self.find_windows(vectors & !self.contiguous & !self.same, op);
+            self.classify(isa, vectors, op);
         }
     }
 
     #[inline(always)]
-    fn find_windows(&mut self, vectors: u16, op: &MemoryOp) {
-        let element_shift = op.access.element_size.trailing_zeros();
+    fn classify<I: Isa>(&mut self, isa: I, vectors: u16, op: &MemoryOp) {
+        let (size, size_shift) = (op.access.size(), op.access.size().trailing_zeros());
+        let steps = vector(|lane| (lane as u32) << size_shift);
+        let (mut contiguous, mut partial, mut same, mut windowed) = (0, 0, 0, 0);
         for index in ones(vectors) {
-            let offsets = self.offsets.0[index];
-            let (low, high) = (offsets.into_iter().fold(u32::MAX, u32::min), offsets.into_iter().fold(0, u32::max));
-            let length = (high - low + op.access.size()) >> element_shift;
-            if length <= MAX_WINDOW {
-                (self.starts[index], self.lengths[index]) = (low as i32, length as u8);
-                self.windowed |= 1 << index;
-            } else if self.changes {
-                // One that is used once or twice is not worth a long search.
-                return;
+            let (mask, offsets) = (self.lanes.vector(index), self.offsets.0[index]);
+            let all_are = |values: Vector<u32>, one: u32| {
+                isa.mask_of(vector(|lane| u32::from(values[lane] != one).wrapping_neg())) & mask == 0
+            };
+            let first_lane = mask.trailing_zeros() % WIDTH as u32;
+            let first = self.offsets.0[index][first_lane as usize];
+            let start = first.wrapping_sub(first_lane << size_shift);
+            // Vectors of several elements have a class of their own only when they are whole.
+            if all_are(vector(|lane| offsets[lane].wrapping_sub(steps[lane])), start)
+                && (op.access.count == 1 || mask == u16::MAX)
+            {
+                self.starts[index] = start as i32;
+                contiguous |= 1 << index;
+                partial |= u16::from(mask != u16::MAX) << index;
+            } else if all_are(offsets, first) {
+                self.starts[index] = first as i32;
+                same |= 1 << index;
+            } else {
+                let offsets = isa.select(mask, offsets, [first; WIDTH]);
+                let (low, high) = (offsets.into_iter().fold(u32::MAX, u32::min), offsets.into_iter().fold(0, u32::max));
+                let length = (high - low + size) >> op.access.element_size.trailing_zeros();
+                if length <= MAX_WINDOW {
+                    (self.starts[index], self.lengths[index]) = (low as i32, length as u8);
+                    windowed |= 1 << index;
+                } else if self.changes {
+                    // A plan that is used once or twice is not worth a long search.
+                    break;
+                }
             }
         }
+        (self.contiguous, self.whole, self.same, self.windowed) = (contiguous, contiguous & !partial, same, windowed);
+        self.is_simple = contiguous == vectors || same == vectors;
+        if op.access.count > 1 {
+            // They are loaded like any other window.
+            ones(contiguous).for_each(|index| self.lengths[index] = op.access.count * WIDTH as u8);
+            self.windowed |= contiguous;
+        }
         if !self.changes {
-            self.invert(self.windowed & vectors, op);
+            self.invert(windowed, op);
         }
     }
 

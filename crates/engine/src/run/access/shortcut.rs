@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use ptxlab_ir::Widen;
 use ptxlab_ptx::Space;
 
+use super::History;
 use super::plan::Plan;
 use super::transfer::{Element, narrow, widen};
 use crate::code::{MemoryOp, Op, Reg};
@@ -31,8 +32,7 @@ pub struct Shortcut {
     /// Where each vector is. One that the plan lacks repeats another's.
     pub starts: [i32; VECTORS],
     pub host: *mut u8,
-    /// The offset of the last access, to guess the next from.
-    pub previous: u64,
+    pub history: History,
     guard: Option<Reg>,
     /// Whether each vector is contiguous, rather than one element.
     pub contiguous: bool,
@@ -68,7 +68,7 @@ impl Shortcut {
                 plan.starts[if vectors >> index & 1 != 0 { index } else { vectors.trailing_zeros() as usize }]
             }),
             host: region.window(region.start(), 0)?.start(),
-            previous: 0,
+            history: History::default(),
             guard: op.guarded.then_some(op.address.guard),
             contiguous,
             whole_words: ((if contiguous { plan.whole } else { vectors }).trailing_ones() as usize / VECTORS_PER_WORD)
@@ -92,16 +92,16 @@ impl Shortcut {
         .then_some(offset)
     }
 
-    /// The same as a pointer, and how far that is from last time, if the shortcut holds for the running lanes.
+    /// The same as a pointer, and how far ahead to prefetch, if the shortcut holds for the running lanes.
     #[inline(always)]
-    fn start<T>(&mut self, registers: &Registers, active: &Active, op: &Op) -> Option<(*mut u8, isize)> {
+    fn start<T>(&self, registers: &Registers, active: &Active, op: &Op) -> Option<(*mut u8, isize)> {
         let offset = self.offset::<T>(registers, op)?;
         if !self.lanes.covers(active.mask) || self.guard.is_some_and(|guard| !registers.mask(guard).covers(active.mask))
         {
             return None;
         }
-        let step = offset.wrapping_sub(std::mem::replace(&mut self.previous, offset));
-        Some((self.host.wrapping_add(offset as usize), if self.global { step as isize } else { 0 }))
+        let step = self.history.advance(offset);
+        Some((self.host.wrapping_add(offset as usize), if self.global { step } else { 0 }))
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl Shortcut {
     #[inline(always)]
     fn look_ahead<T>(&self, start: *mut u8, step: isize, words: usize) {
         if step != 0 {
-            let ahead = start.wrapping_offset(step.wrapping_mul(AHEAD));
+            let ahead = start.wrapping_offset(step);
             for word in 0..words {
                 for index in VECTORS_PER_WORD * word..VECTORS_PER_WORD * (word + 1) {
                     prefetch(self.vector::<u8>(ahead, index));
@@ -125,9 +125,6 @@ impl Shortcut {
         }
     }
 }
-
-/// The steps that prefetching is ahead by.
-const AHEAD: isize = 2;
 
 /// Runs the operation in full, which may leave a shortcut for the next time.
 #[inline(always)]
@@ -141,7 +138,7 @@ impl<T: Element> Handler for Load<T> {
     #[inline(always)]
     fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
         let (registers, active) = (&strip.registers, &strip.active);
-        let Some(shortcut) = &mut strip.memory.shortcuts[op.detail as usize] else {
+        let Some(shortcut) = &strip.memory.shortcuts[op.detail as usize] else {
             return go_the_long_way(strip, op, pc, context);
         };
         let Some((start, step)) = shortcut.start::<T>(registers, active, op) else {
@@ -206,7 +203,7 @@ impl<T: Element> Handler for Store<T> {
     #[inline(always)]
     fn run<I: Isa>(isa: I, strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
         let (registers, active) = (&strip.registers, &strip.active);
-        let shortcut = strip.memory.shortcuts[op.detail as usize].as_mut().filter(|shortcut| shortcut.contiguous);
+        let shortcut = strip.memory.shortcuts[op.detail as usize].as_ref().filter(|shortcut| shortcut.contiguous);
         let Some(shortcut) = shortcut else { return go_the_long_way(strip, op, pc, context) };
         let Some((start, step)) = shortcut.start::<T>(registers, active, op) else {
             return go_the_long_way(strip, op, pc, context);

@@ -79,6 +79,21 @@ fn has_words(class: u16, words: usize) -> bool {
     words > 0 && (u32::from(class).trailing_ones() as usize) >= VECTORS_PER_WORD * words
 }
 
+/// Replaces each lane's element with `update` of the lane and its value, in turn and not atomically.
+#[inline(always)]
+pub fn update_each<T: Pod>(checked: &Checked, window: Window, update: impl Fn(usize, T) -> T) {
+    let base = Base::of::<T>(window, checked);
+    checked.lanes.each_lane_of(
+        u16::MAX,
+        #[inline(always)]
+        |lane| {
+            let place = base.at::<T>(checked.plan.offset(lane) as i32);
+            // SAFETY: the plan describes the lane.
+            unsafe { place.write(update(lane, place.read())) }
+        },
+    );
+}
+
 pub struct Load<T, const N: usize>(PhantomData<T>);
 
 impl<T: Element, const N: usize> Mover for Load<T, N> {
@@ -128,7 +143,9 @@ impl<T: Element, const N: usize> Mover for Load<T, N> {
                     widen(unsafe { isa.load((present >> (WIDTH * part)) as u16, from.wrapping_add(WIDTH * part)) });
             }
             for (element, row) in rows.iter().enumerate() {
-                let places = vector(|lane| (offsets[lane] - start as u32) / size_of::<T>() as u32 + element as u32);
+                let places = vector(|lane| {
+                    (offsets[lane].wrapping_sub(start as u32) / size_of::<T>() as u32).wrapping_add(element as u32)
+                });
                 let mut values = isa.permute([table[0], table[1]], places);
                 if is_long {
                     let later = isa.mask_of(vector(|lane| u32::from(places[lane] >= 2 * WIDTH as u32).wrapping_neg()));
