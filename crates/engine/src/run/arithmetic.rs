@@ -2,18 +2,21 @@
 
 use std::marker::PhantomData;
 
-use ptxlab_ir::primitive::{Lane, Primitive, Visitor};
+use ptxlab_ir::primitive::{Lane, Primitive, Rounding, Visitor, definition};
 use ptxlab_ir::{Prim, Type};
 
-use super::mask::{Active, Mask, VECTORS_PER_WORD};
+use super::mask::{Active, Mask, VECTORS, VECTORS_PER_WORD};
 use super::registers::{fill, fill_masked};
 use super::{Run, Step, Strip};
 use crate::code::{Op, Reg};
-use crate::simd::{Isa, Vector, WIDTH, vector};
+use crate::simd::{Isa, Vector, WIDTH, inlined, vector};
 
 /// The handler of `prim` for these registers.
 pub fn handler<I: Isa>(isa: I, prim: Prim, result: Reg, args: &[Reg]) -> Run {
-    if const { I::VECTORISES } {
+    let is_directed_fma = matches!(prim, Prim::FmaRounded32(Rounding::Zero | Rounding::Down | Rounding::Up));
+    if const { I::ROUNDS_IN_BULK } && is_directed_fma && !result.is_scalar() {
+        isa.compile::<DirectedFma>()
+    } else if const { I::VECTORISES } {
         let scalars = args.iter().zip(0..).map(|(arg, index)| u8::from(arg.is_scalar()) << index).sum();
         prim.visit(Choose { isa, uniform: result.is_scalar(), scalars })
     } else {
@@ -178,10 +181,19 @@ fn mask_word<I: Isa, T: Lane>(isa: I, active: &Active, word: usize, truths: impl
     bits
 }
 
-/// Gives a closure a place where it can carry `#[inline(always)]`.
-#[inline(always)]
-fn inlined<T, F: Fn(usize) -> Vector<T>>(closure: F) -> F {
-    closure
+/// Worth a handler since every `expf` has one.
+struct DirectedFma;
+
+impl Step for DirectedFma {
+    #[inline(always)]
+    fn step<I: Isa>(isa: I, strip: &mut Strip, op: &Op) {
+        let (registers, active) = (&strip.registers, &strip.active);
+        let [a, b, c] = op.args.map(|arg| registers.source::<f32>(arg, arg.is_scalar()));
+        let (a, b, mut c) = (a.all(), b.all(), c.all());
+        let used = VECTORS - active.vectors.leading_zeros() as usize;
+        isa.fma_rounded(definition::FmaRounded32::mode(op.prim), &a[..used], &b[..used], &mut c[..used]);
+        fill(isa, active, op.result.kept, registers.row(op.result), |index| c[index]);
+    }
 }
 
 /// A primitive on predicates, whose definition works on each bit by itself.

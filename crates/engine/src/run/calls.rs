@@ -97,7 +97,7 @@ impl Handler for Call {
                     .map_or(FaultKind::InvalidTarget, |refused| FaultKind::UnsupportedCall(refused.1.to_string()));
                 return strip.fault(kind, pc, lanes.first());
             };
-            strip.ready.add(strip.capture(label, lanes, &[]));
+            strip.set_aside(label, lanes, &[]);
         }
 
         let group = strip.running_at(suspension.label, context);

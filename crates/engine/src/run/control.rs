@@ -33,7 +33,7 @@ impl Strip {
                 None if edge.label == Edge::EXIT => self.exit(context),
                 None => self.meet(edge.label, context),
                 Some(_) => {
-                    self.park(self.running_at(edge.label, context), edge);
+                    self.park(self.active.mask, edge, &context.program.labels[edge.label as usize].scalars);
                     let pc = self.next_group(context);
                     self.tick(pc)
                 }
@@ -42,10 +42,12 @@ impl Strip {
     }
 
     #[inline(always)]
-    fn park(&mut self, group: super::groups::Group, edge: &Edge) {
+    fn park(&mut self, lanes: Mask, edge: &Edge, carried: &[u32]) {
         match edge.repeats {
-            Some(polling) if !self.fuel_lasts(polling) => self.put_to_sleep(group, polling),
-            _ => self.ready.add(group),
+            Some(polling) if !self.fuel_lasts(polling) => {
+                self.put_to_sleep(self.capture(edge.label, lanes, carried), polling)
+            }
+            _ => self.set_aside(edge.label, lanes, carried),
         }
     }
 
@@ -58,7 +60,7 @@ impl Strip {
         if !edge.moves.is_empty() {
             moves::apply(isa, &mut self.registers, &Active::new(lanes, true), &edge.moves);
         }
-        self.park(self.capture(edge.label, lanes, &edge.carried), edge);
+        self.park(lanes, edge, &edge.carried);
     }
 
     #[inline(always)]

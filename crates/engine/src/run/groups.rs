@@ -43,26 +43,31 @@ impl Ready {
         &self.groups
     }
 
-    /// Adds a group, merging it with one at the same label whose scalars agree.
+    /// Adds lanes at `label` with these scalars. They merge with a group there whose scalars agree.
     #[inline(always)]
-    pub fn add(&mut self, group: Group) {
+    pub fn add_lanes(&mut self, label: u32, lanes: Mask, scalars: impl Iterator<Item = u64> + Clone) {
         let mut place = self.groups.len();
-        for other in self.groups.iter_mut().rev().take_while(|other| other.label <= group.label) {
-            if other.label == group.label && other.scalars.iter().zip(&group.scalars).all(|(a, b)| a == b) {
-                other.lanes = other.lanes | group.lanes;
+        for other in self.groups.iter_mut().rev().take_while(|other| other.label <= label) {
+            if other.label == label && scalars.clone().zip(&other.scalars).all(|(own, &theirs)| own == theirs) {
+                other.lanes = other.lanes | lanes;
                 return;
             }
             place -= 1;
         }
-        self.earliest = self.earliest.min(group.label);
-        self.groups.insert(place, group);
+        self.earliest = self.earliest.min(label);
+        // Filled in place: moving a group that was just written stalls.
+        let group = self.groups.insert_mut(place, Group { label, lanes, scalars: Scalars::new() });
+        scalars.for_each(|scalar| group.scalars.push(scalar));
+    }
+
+    pub fn add(&mut self, group: Group) {
+        self.add_lanes(group.label, group.lanes, group.scalars.iter().copied());
     }
 
     #[inline(always)]
-    fn take(&mut self) -> Option<Group> {
-        let group = self.groups.pop();
+    fn drop_earliest(&mut self) {
+        self.groups.truncate(self.groups.len().saturating_sub(1));
         self.earliest = self.groups.last().map_or(u32::MAX, |group| group.label);
-        group
     }
 }
 
@@ -80,6 +85,12 @@ impl Strip {
         Group { label, lanes, scalars }
     }
 
+    /// Makes `lanes` ready at `label`, with the values that the scalars `carried` have now.
+    #[inline(always)]
+    pub(super) fn set_aside(&mut self, label: u32, lanes: Mask, carried: &[u32]) {
+        self.ready.add_lanes(label, lanes, carried.iter().map(|&scalar| self.registers.scalars[scalar as usize]));
+    }
+
     /// The running lanes as a group at `label`, which they have reached.
     #[inline(always)]
     pub(super) fn running_at(&self, label: u32, context: &Context) -> Group {
@@ -89,12 +100,13 @@ impl Strip {
     /// Makes the earliest group the running one.
     #[inline(always)]
     pub(super) fn next_group(&mut self, context: &Context) -> usize {
-        let Some(group) = self.ready.take() else { return STOP };
+        let Some(group) = self.ready.groups.last() else { return STOP };
         let label = &context.program.labels[group.label as usize];
         for (&scalar, &value) in label.scalars.iter().zip(&group.scalars) {
             self.registers.scalars[scalar as usize] = value;
         }
         self.activate(group.lanes);
+        self.ready.drop_earliest();
         label.pc as usize
     }
 
@@ -113,11 +125,11 @@ impl Strip {
             group.label == label && own.zip(&group.scalars).all(|(own, &theirs)| own == theirs)
         };
         if let Some(joining) = self.ready.groups.last().filter(agrees).map(|group| group.lanes) {
-            self.ready.take();
+            self.ready.drop_earliest();
             self.activate(self.active.mask | joining);
             return target.pc as usize;
         }
-        self.ready.add(self.running_at(label, context));
+        self.set_aside(label, self.active.mask, &target.scalars);
         self.next_group(context)
     }
 }

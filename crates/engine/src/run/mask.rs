@@ -100,14 +100,7 @@ impl Mask {
     /// A bit for each vector that has a lane in the set.
     #[inline(always)]
     pub fn vectors(self) -> u16 {
-        const LOW: u64 = 0x7fff_7fff_7fff_7fff;
-        let mut vectors = 0;
-        for (index, word) in self.0.into_iter().enumerate() {
-            let tops = (((word & LOW) + LOW) | word) & !LOW;
-            // The product gathers the four top bits.
-            vectors |= ((tops >> 15).wrapping_mul(0x0001_0002_0004_0008) >> 48) << (VECTORS_PER_WORD * index);
-        }
-        vectors as u16
+        crate::simd::nonzero(bytemuck::cast(self))
     }
 
     #[inline(always)]
@@ -126,24 +119,10 @@ impl IntoIterator for Mask {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct Lanes {
     mask: Mask,
     word: usize,
     bits: u64,
-}
-
-impl Lanes {
-    /// Takes the next lane only if it is `wanted`.
-    #[inline(always)]
-    pub fn next_if(&mut self, wanted: impl Fn(usize) -> bool) -> Option<usize> {
-        let (word, bits) = (self.word, self.bits);
-        let lane = self.next().filter(|&lane| wanted(lane));
-        if lane.is_none() {
-            (self.word, self.bits) = (word, bits);
-        }
-        lane
-    }
 }
 
 impl Iterator for Lanes {

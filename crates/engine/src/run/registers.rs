@@ -146,6 +146,15 @@ impl<T: Pod> Source<'_, T> {
     }
 
     #[inline(always)]
+    pub fn all(self) -> [Vector<T>; VECTORS] {
+        let mut all = [[T::zeroed(); WIDTH]; VECTORS];
+        for vector in 0..VECTORS {
+            all[vector] = self.vector(vector);
+        }
+        all
+    }
+
+    #[inline(always)]
     pub fn lane(self, lane: usize) -> T {
         match self {
             Self::Row(row) => row[lane / WIDTH % VECTORS].as_array_of_cells()[lane % WIDTH].get(),

@@ -125,8 +125,8 @@ impl Strip {
 
     /// Starts the threads of `lanes` for another block. Those of the last have all ended.
     pub fn start(&mut self, context: &Context, block: [u32; 3], lanes: Mask) {
-        for (register, index) in context.program.block_index.into_iter().zip(block) {
-            self.registers.scalars[register.index as usize] = index.into();
+        for axis in 0..3 {
+            self.registers.scalars[context.program.block_index[axis].index as usize] = block[axis].into();
         }
         self.live = lanes & self.launched.mask;
         self.activate(self.live);

@@ -31,7 +31,7 @@ pub struct Block {
     /// The index of the batch's first block.
     pub index: [u32; 3],
     pub strips: Vec<Strip>,
-    barriers: Barriers,
+    barriers: Box<Barriers>,
     shared: Region,
 }
 
@@ -50,7 +50,7 @@ impl Block {
         };
         let mut strips: Vec<_> = (0..count).map(strip).collect();
         job.observer.iter().for_each(|observer| observer.attach(&mut strips, &shared, context));
-        Self { index: [0; 3], strips, barriers: Barriers::default(), shared }
+        Self { index: [0; 3], strips, barriers: Box::default(), shared }
     }
 
     pub fn start(&mut self, job: &Job, context: &Context, batch: u64) {

@@ -1,22 +1,45 @@
-//! AVX2 with FMA. Its masked stores are slow on AMD's cores, so memory is accessed the portable way.
+//! AVX2 with FMA.
 
 use std::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
 use ptxlab_ir::Prim;
+use ptxlab_ir::primitive::Rounding;
 
-use super::{Isa, Vector, with_features};
+use super::{Isa, Vector, WIDTH, with_features};
 use crate::code::Op;
 use crate::run::{Context, Handler, Run, Strip};
 
 with_features!(Avx2: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt");
 
+/// The registers of a vector of 4 or 8 bytes a lane.
+#[inline(always)]
+fn parts<T: Pod>(vector: &mut Vector<T>) -> &mut [[u32; 8]] {
+    bytemuck::cast_slice_mut(vector)
+}
+
 impl Avx2 {
-    /// Takes 32-bit pieces from `set` where `mask` has the bit that `shifts` moves to the top.
+    /// For register `part` of a vector of `T`: words whose top bit is set where `mask` has their lane.
     #[inline(always)]
-    fn blend(self, mask: u16, shifts: [i32; 8], set: __m256, clear: __m256) -> __m256 {
+    fn spread<T>(self, mask: u16, part: usize) -> __m256i {
+        let (lanes, first): ([i32; 8], _) = if size_of::<T>() == 4 {
+            ([0, 1, 2, 3, 4, 5, 6, 7], 8 * part)
+        } else {
+            ([0, 0, 1, 1, 2, 2, 3, 3], 4 * part)
+        };
         // SAFETY: `self` proves the features.
-        unsafe { _mm256_blendv_ps(clear, set, cast(_mm256_sllv_epi32(_mm256_set1_epi32(mask.into()), cast(shifts)))) }
+        unsafe {
+            _mm256_sllv_epi32(
+                _mm256_set1_epi32(mask.into()),
+                _mm256_sub_epi32(_mm256_set1_epi32(31 - first as i32), cast(lanes)),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn blend<T>(self, mask: u16, part: usize, set: &[__m256], clear: &[__m256]) -> __m256 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_blendv_ps(clear[part], set[part], cast(self.spread::<T>(mask, part))) }
     }
 
     #[inline(always)]
@@ -56,6 +79,9 @@ impl Avx2 {
 }
 
 impl Isa for Avx2 {
+    const STORES_UNDER_MASK: bool = true;
+    const ROUNDS_IN_BULK: bool = true;
+
     fn compile<H: Handler>(self) -> Run {
         self.entry::<H>()
     }
@@ -82,16 +108,79 @@ impl Isa for Avx2 {
     fn select<T: Pod>(self, mask: u16, set: Vector<T>, clear: Vector<T>) -> Vector<T> {
         if size_of::<T>() == 4 {
             let (set, clear): ([__m256; 2], [__m256; 2]) = (cast(set), cast(clear));
-            let low = self.blend(mask, [31, 30, 29, 28, 27, 26, 25, 24], set[0], clear[0]);
-            return cast([low, self.blend(mask, [23, 22, 21, 20, 19, 18, 17, 16], set[1], clear[1])]);
+            return cast([self.blend::<T>(mask, 0, &set, &clear), self.blend::<T>(mask, 1, &set, &clear)]);
         }
         let (set, clear): ([__m256; 4], [__m256; 4]) = (cast(set), cast(clear));
-        cast([
-            self.blend(mask, [31, 31, 30, 30, 29, 29, 28, 28], set[0], clear[0]),
-            self.blend(mask, [27, 27, 26, 26, 25, 25, 24, 24], set[1], clear[1]),
-            self.blend(mask, [23, 23, 22, 22, 21, 21, 20, 20], set[2], clear[2]),
-            self.blend(mask, [19, 19, 18, 18, 17, 17, 16, 16], set[3], clear[3]),
-        ])
+        let low = [self.blend::<T>(mask, 0, &set, &clear), self.blend::<T>(mask, 1, &set, &clear)];
+        cast([low, [self.blend::<T>(mask, 2, &set, &clear), self.blend::<T>(mask, 3, &set, &clear)]])
+    }
+
+    #[inline(always)]
+    unsafe fn load<T: Pod>(self, mask: u16, from: *const T) -> Vector<T> {
+        if size_of::<T>() < 4 {
+            // SAFETY: the caller's promise.
+            return unsafe { super::load_lanes(mask, from) };
+        }
+        let mut values = [T::zeroed(); WIDTH];
+        for (part, values) in parts(&mut values).iter_mut().enumerate() {
+            // SAFETY: `self` proves the features, and this touches the lanes of the mask only.
+            *values = cast(unsafe {
+                _mm256_maskload_epi32(from.cast::<i32>().wrapping_add(8 * part), self.spread::<T>(mask, part))
+            });
+        }
+        values
+    }
+
+    #[inline(always)]
+    unsafe fn store<T: Pod>(self, mask: u16, to: *mut T, mut values: Vector<T>) {
+        // A masked store is slow on AMD's cores, though not as slow as a loop over lanes.
+        if size_of::<T>() < 4 || mask == u16::MAX {
+            // SAFETY: the caller's promise.
+            return unsafe { super::store_lanes(mask, to, values) };
+        }
+        for (part, &mut values) in parts(&mut values).iter_mut().enumerate() {
+            // SAFETY: `self` proves the features, and this touches the lanes of the mask only.
+            unsafe {
+                _mm256_maskstore_epi32(
+                    to.cast::<i32>().wrapping_add(8 * part),
+                    self.spread::<T>(mask, part),
+                    cast(values),
+                )
+            };
+        }
+    }
+
+    /// Only the control register can choose a rounding, and setting it is too slow to do for each vector.
+    #[inline(always)]
+    fn fma_rounded(self, mode: Rounding, a: &[Vector<f32>], b: &[Vector<f32>], c: &mut [Vector<f32>]) {
+        let rounding = [Rounding::Down, Rounding::Up, Rounding::Zero]
+            .iter()
+            .position(|&known| known == mode)
+            .expect("a directed mode");
+        assert!(!c.is_empty() && a.len() == c.len() && b.len() == c.len());
+        let modes: [u32; 2] = [0x1f80 | (rounding as u32 + 1) << 13, 0x1f80];
+        // SAFETY: `self` proves the features, the slices are equally long, and the default mode is back at the end.
+        unsafe {
+            std::arch::asm!(
+                "vldmxcsr [{modes}]",
+                "2:",
+                "vmovups ymm0, [{a} + {left} - 32]",
+                "vmovups ymm1, [{c} + {left} - 32]",
+                "vfmadd231ps ymm1, ymm0, [{b} + {left} - 32]",
+                "vmovups [{c} + {left} - 32], ymm1",
+                "sub {left}, 32",
+                "jnz 2b",
+                "vldmxcsr [{modes} + 4]",
+                modes = in(reg) &modes,
+                a = in(reg) a.as_ptr(),
+                b = in(reg) b.as_ptr(),
+                c = in(reg) c.as_mut_ptr(),
+                left = inout(reg) size_of_val(c) => _,
+                out("xmm0") _,
+                out("xmm1") _,
+                options(nostack),
+            );
+        }
     }
 
     #[inline(always)]

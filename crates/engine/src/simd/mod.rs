@@ -13,6 +13,7 @@ mod level;
 
 use bytemuck::Pod;
 use ptxlab_ir::Prim;
+use ptxlab_ir::primitive::Rounding;
 
 pub use self::float_mode::DefaultFloatMode;
 pub use self::level::{SimdError, SimdLevel, WithIsa};
@@ -33,6 +34,12 @@ pub fn vector<T: Pod>(mut lane: impl FnMut(usize) -> T) -> Vector<T> {
     result
 }
 
+/// Gives a closure a place where it can carry `#[inline(always)]`.
+#[inline(always)]
+pub fn inlined<T, F: Fn(usize) -> Vector<T>>(closure: F) -> F {
+    closure
+}
+
 /// A set of vector instructions. A value of the type proves that the host has them.
 ///
 /// Bit `i` of a mask stands for lane `i`. Lanes in registers have 4 or 8 bytes; in memory also 1 or 2.
@@ -42,6 +49,9 @@ pub trait Isa: Copy + 'static {
 
     /// Whether `store` is fast for any mask.
     const STORES_UNDER_MASK: bool = false;
+
+    /// Whether it has `fma_rounded`.
+    const ROUNDS_IN_BULK: bool = false;
 
     /// `H`, compiled for these instructions.
     fn compile<H: Handler>(self) -> Run;
@@ -53,6 +63,11 @@ pub trait Isa: Copy + 'static {
     #[inline(always)]
     fn by_hand(self, _prim: Prim, _operands: [Vector<u32>; 3]) -> Option<Vector<u32>> {
         None
+    }
+
+    /// Adds `a * b` to `c`, rounding up, down or to zero.
+    fn fma_rounded(self, _mode: Rounding, _a: &[Vector<f32>], _b: &[Vector<f32>], _c: &mut [Vector<f32>]) {
+        unreachable!("see ROUNDS_IN_BULK");
     }
 
     /// The lanes that are all ones. The others are zero.
@@ -120,6 +135,20 @@ unsafe fn store_lanes<T: Pod>(mask: u16, to: *mut T, values: Vector<T>) {
         // SAFETY: this lane can be written.
         unsafe { to.wrapping_add(lane).write(values[lane]) };
     }
+}
+
+/// The lanes that are not zero.
+#[inline(always)]
+pub fn nonzero(values: Vector<u16>) -> u16 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE2 is in the baseline.
+    unsafe {
+        use std::arch::x86_64::{__m128i, _mm_cmpeq_epi16, _mm_movemask_epi8, _mm_packs_epi16, _mm_setzero_si128};
+        let ([low, high], zero): ([__m128i; 2], _) = (bytemuck::cast(values), _mm_setzero_si128());
+        !_mm_movemask_epi8(_mm_packs_epi16(_mm_cmpeq_epi16(low, zero), _mm_cmpeq_epi16(high, zero))) as u16
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    Baseline::<true>.mask_of(vector(|lane| u32::from(values[lane] != 0).wrapping_neg()))
 }
 
 /// Hints that the line at `address` will be needed. Any address will do.

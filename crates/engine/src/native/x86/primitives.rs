@@ -31,7 +31,7 @@ fn direct(prim: Prim) -> Option<(Id, Option<Id>)> {
         Prim::LeadingZeros => (Vplzcntd, None),
         Prim::Add64 => both(Vpaddq),
         Prim::Sub64 => both(Vpsubq),
-        Prim::Mul64 => (Vpmullq, None),
+
         Prim::MinU64 => (Vpminuq, None),
         Prim::MinS64 => (Vpminsq, None),
         Prim::MaxU64 => (Vpmaxuq, None),
@@ -82,6 +82,15 @@ impl Builder<'_> {
             XorXor32 => {
                 let first = self.primitive(Xor32, &[a, b])?;
                 self.primitive(Xor32, &[first, args[2]])?
+            }
+            Mul64 if wide => self.each(Vpmullq, Form::Commutes, args, &[]),
+            Mul64 => {
+                let [high_a, high_b] = [a, b].map(|factor| self.shift_by_word(Vpsrlq, factor));
+                let [low, left, right] = [[a, b], [high_a, b], [a, high_b]]
+                    .map(|factors| self.each(Vpmuludq, Form::Commutes, &factors, &[]));
+                let middle = self.primitive(Add64, &[left, right])?;
+                let middle = self.shift_by_word(Vpsllq, middle);
+                self.primitive(Add64, &[low, middle])?
             }
             MulHighU32 => self.high_product(Vpmuludq, a, b),
             MulHighS32 => self.high_product(Vpmuldq, a, b),

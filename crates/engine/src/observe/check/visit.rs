@@ -116,10 +116,10 @@ fn each_page(attempt: &Attempt, lanes: Mask, start: u64, mut work: impl FnMut(us
     if page_of(addresses.lowest) == page_of(addresses.highest) && !lanes.is_empty() {
         return work(page_of(addresses.lowest), lanes);
     }
-    let mut rest = lanes.into_iter();
+    let mut rest = lanes.into_iter().peekable();
     while let Some(first) = rest.next() {
         let (page, mut last) = (page_of(addresses.get(first)), first);
-        while let Some(lane) = rest.next_if(|lane| page_of(addresses.get(lane)) == page) {
+        while let Some(lane) = rest.next_if(|&lane| page_of(addresses.get(lane)) == page) {
             last = lane;
         }
         work(page, if first == last { Mask::single(first) } else { lanes & Mask::range(first..last + 1) });

@@ -10,9 +10,9 @@ use super::local::Local;
 use super::{Access, Checked, Mover, transfer};
 use crate::code::{Bank, MemoryOp, Reg};
 use crate::memory::{AtomicCell, Window};
-use crate::run::Run;
 use crate::run::registers::Registers;
 use crate::run::registers::Source;
+use crate::run::{LANES, Run};
 use crate::simd::{Isa, prefetch};
 
 pub fn handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
@@ -39,19 +39,18 @@ fn take_turns<C: AtomicCell>(checked: &Checked, window: Window, space: Space, tu
         return true;
     }
     // An atomic update stalls until its line is there, so all are asked for first.
-    lanes.each_lane_of(u16::MAX, |lane| prefetch(window.start().wrapping_add(plan.offset(lane))));
+    let (mut order, mut count) = ([0u8; LANES], 0);
+    lanes.each_lane_of(u16::MAX, |lane| {
+        prefetch(window.start().wrapping_add(plan.offset(lane)));
+        order[count % LANES] = lane as u8;
+        count += 1;
+    });
     // Neighbours with the same address share one atomic update.
-    let (mut rest, mut changed) = (lanes.mask.into_iter(), false);
-    while let Some(first) = rest.next() {
-        let (offset, others) = (plan.offset(first), rest);
-        changed |= C::update(window, offset, |old| {
-            let mut value = turn(first, old);
-            rest = others;
-            while let Some(lane) = rest.next_if(|lane| plan.offset(lane) == offset) {
-                value = turn(lane, value);
-            }
-            value
-        });
+    let offset = |lane: u8| plan.offset(lane.into());
+    let mut changed = false;
+    for run in order[..count].chunk_by(|&a, &b| offset(a) == offset(b)) {
+        changed |=
+            C::update(window, offset(run[0]), |old| run.iter().fold(old, |value, &lane| turn(lane.into(), value)));
     }
     changed
 }

@@ -11,12 +11,12 @@ use ptxlab_ir::primitive::Lane;
 use ptxlab_ptx::Space;
 
 use super::local::Local;
-use super::plan::NOBODY;
+use super::plan::{MAX_WINDOW, NOBODY};
 use super::{Checked, Mover};
 use crate::memory::Window;
 use crate::run::mask::VECTORS_PER_WORD;
 use crate::run::registers::{Row, Source, merge};
-use crate::simd::{Isa, Vector, WIDTH, ones, vector};
+use crate::simd::{Isa, Vector, WIDTH, inlined, ones, vector};
 
 /// What memory holds for one element.
 pub trait Element: Pod + Into<u64> {
@@ -134,22 +134,29 @@ impl<T: Element, const N: usize> Mover for Load<T, N> {
         }
         for index in ones(lanes.vectors & plan.windowed) {
             let (start, length, offsets) = (plan.starts[index], u32::from(plan.lengths[index]), plan.offsets.0[index]);
-            let (from, present) = (base.at::<T>(start), u64::MAX >> ((64 - length) % 64));
-            let mut table = [[bytemuck::Zeroable::zeroed(); WIDTH]; 4];
-            let is_long = length > 2 * WIDTH as u32;
-            for part in 0..if is_long { 4 } else { 2 } {
-                // SAFETY: the first `length` elements lie within the span.
-                table[part] =
-                    widen(unsafe { isa.load((present >> (WIDTH * part)) as u16, from.wrapping_add(WIDTH * part)) });
-            }
+            // Whole vectors are the fastest to load, where the window has them.
+            let has_all = start as usize + MAX_WINDOW as usize * size_of::<T>() <= window.size();
+            let (from, present) = (
+                base.at::<T>(start),
+                if has_all && size_of::<T>() < 4 { u64::MAX } else { u64::MAX >> ((64 - length) % 64) },
+            );
+            let part = inlined(
+                #[inline(always)]
+                |part| {
+                    // SAFETY: the elements that are present lie within the window.
+                    widen(unsafe { isa.load((present >> (WIDTH * part)) as u16, from.wrapping_add(WIDTH * part)) })
+                },
+            );
+            let near = [part(0), part(1)];
+            let far = if length > 2 * WIDTH as u32 { Some([part(2), part(3)]) } else { None };
             for (element, row) in rows.iter().enumerate() {
                 let places = vector(|lane| {
                     (offsets[lane].wrapping_sub(start as u32) / size_of::<T>() as u32).wrapping_add(element as u32)
                 });
-                let mut values = isa.permute([table[0], table[1]], places);
-                if is_long {
+                let mut values = isa.permute(near, places);
+                if let Some(far) = far {
                     let later = isa.mask_of(vector(|lane| u32::from(places[lane] >= 2 * WIDTH as u32).wrapping_neg()));
-                    values = isa.select(later, isa.permute([table[2], table[3]], places), values);
+                    values = isa.select(later, isa.permute(far, places), values);
                 }
                 merge(isa, &row[index], lanes.mask.vector(index), values);
             }
