@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use serde::de::{self, IgnoredAny, Visitor};
+use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::results::{self, AxisValue, Results, Timing, tags};
@@ -54,13 +54,47 @@ struct State<'a> {
     skip_reason: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(expecting = "a summary")]
+#[derive(Default)]
 struct Summary<'a> {
-    #[serde(borrow)]
     tag: Cow<'a, str>,
-    #[serde(borrow)]
+    /// Not read if the tag came first and is of no use, as most are.
     data: Option<Vec<Named<'a>>>,
+}
+
+impl<'de> Deserialize<'de> for Summary<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Summary<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a summary")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(field_identifier, rename_all = "lowercase")]
+        enum Key {
+            Tag,
+            Data,
+            #[serde(other)]
+            Other,
+        }
+
+        while let Some(key) = map.next_key()? {
+            match key {
+                Key::Tag => self.tag = map.next_value::<Scalar<'de>>()?.0,
+                Key::Data if self.tag.is_empty() || tags::ALL.iter().any(|tag| self.tag.starts_with(tag)) => {
+                    self.data = map.next_value()?;
+                }
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize, PartialEq, Eq, Hash)]
@@ -168,7 +202,9 @@ pub(super) fn parse(path: &Path, json: &[u8]) -> Result<Option<Results>> {
     if !json.trim_ascii_start().starts_with(b"{") {
         return Err(invalid(&"it does not start with `{` in UTF-8"));
     }
-    let file: File<'_> = serde_json::from_slice(json).map_err(|error| invalid(&error))?;
+    // Checking all text at once is far quicker than string by string.
+    let file: File<'_> = serde_json::from_str(str::from_utf8(json).map_err(|error| invalid(&error))?)
+        .map_err(|error| invalid(&error))?;
     match file {
         File { benchmarks: Some(benchmarks), devices, .. } => {
             let benchmarks = benchmarks.into_iter().map(benchmark).collect::<Result<_>>()?;

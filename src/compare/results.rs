@@ -19,6 +19,8 @@ pub(crate) mod tags {
     pub const CLOCK: &str = "nv/cold/sm_clock_rate/mean";
     /// Ours: a number that two states share if their samples were taken in turns.
     pub const INTERLEAVED_RUN: &str = "ptxlab/interleaved_run";
+
+    pub const ALL: [&str; 6] = [GPU_TIME, CPU_ONLY_TIME, SAMPLE_SIZE, SAMPLE_FILE, CLOCK, INTERLEAVED_RUN];
 }
 
 /// The states of one nvbench file.

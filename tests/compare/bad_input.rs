@@ -31,7 +31,7 @@ fn a_file_that_is_not_nvbench_s_is_named() {
     refused(ptxlab_in(folder.path(), "compare ref.json absent.json"), &["absent.json"]);
     refused(ptxlab_in(folder.path(), "compare ref.json ."), &["one is a folder"]);
     refused(ptxlab_in(folder.path(), "compare ref.json ref.json --plot ref.json"), &[".svg"]);
-    refused(ptxlab_in(folder.path(), "compare ref.json ref.json --threshold-diff 5"), &["0.05 or 5%"]);
+    refused(ptxlab_in(folder.path(), "compare ref.json ref.json --threshold-diff 0,05"), &["such as 0.05"]);
 }
 
 #[test]

@@ -28,11 +28,9 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// nvbench's two scripts disagree on whether `5` is a fraction or a percentage, so that is refused.
 pub fn parse_fraction(text: &str) -> Result<f64, &'static str> {
     let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 0.01));
     match number.trim().parse::<f64>() {
-        Ok(1.0..) if scale == 1.0 => Err("this is a fraction, so write 0.05 or 5% for five percent, and 100% for 1"),
         Ok(number @ 0.0..f64::INFINITY) => Ok(number * scale),
         _ => Err("expected a fraction such as 0.05, or a percentage such as 5%"),
     }

@@ -107,7 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let gate = Gate { tolerance: report.threshold_diff, counters: args.fail_on };
             let comparison = ProfileComparison::new((&reference, &old), (&compared, &new), &gate).map_err(safe)?;
             report.print(&comparison, code.as_ref(), |document| {
-                profiles::summary(document, &comparison);
+                profiles::summary(document, &comparison, gate.tolerance);
                 add_code(document, code.as_ref(), report.format);
                 profiles::kernels(document, &comparison, gate.tolerance);
             })?;

@@ -13,14 +13,16 @@ fn name(kernel: &str) -> Cell {
     Cell::Name(function_name(kernel, &demangle(kernel)))
 }
 
-pub fn summary(document: &mut Document, comparison: &ProfileComparison<'_>) {
+pub fn summary(document: &mut Document, comparison: &ProfileComparison<'_>, tolerance: f64) {
     let kernels = counted(comparison.kernels.len(), "kernel");
     document.heading(&match [Status::Slow, Status::Fast].map(|status| comparison.count(status)) {
         [0, 0] => format!("No change in the cost of {kernels}"),
         [0, fast] => format!("Less work in {fast} of {kernels}"),
         [slow, _] => format!("More work in {slow} of {kernels}"),
     });
-    let totals = format!(": {}. These are counts of PTX execution, not times.", counts(|s| comparison.count(s)));
+    let tolerated = if tolerance > 0.0 { format!(", tolerating {}", percentage(tolerance)) } else { String::new() };
+    let totals =
+        format!(": {}{tolerated}. These are counts of PTX execution, not times.", counts(|s| comparison.count(s)));
     let [reference, compared] = [comparison.reference, comparison.compared].map(Cell::name);
     document.sentence([reference, Cell::words(" -> "), compared, Cell::Words(totals)]);
     let lone = [("only in REF", &comparison.only_in_ref), ("only in CMP", &comparison.only_in_cmp)];
