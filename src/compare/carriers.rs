@@ -65,6 +65,7 @@ fn selects(choice: &Choice, row: &Row) -> bool {
 pub(super) fn find(table: &Table, status: Status) -> Vec<Carrier<'_>> {
     let change = |row: &Row| row.verdict.log_ratio().filter(|_| row.verdict.status == status).map_or(0.0, f64::abs);
     let mut changes: Vec<_> = table.rows.iter().map(change).collect();
+    let is_only_change = table.rows.len() > 1 && changes.iter().filter(|&&change| change > 0.0).count() == 1;
     let mut carriers = Vec::new();
     for _ in 0..MOST_GROUPS {
         if changes.iter().all(|&change| change == 0.0) {
@@ -78,8 +79,9 @@ pub(super) fn find(table: &Table, status: Status) -> Vec<Carrier<'_>> {
         }
         let changed = rows.iter().filter(|row| row.verdict.status == status).count();
         let diff = geometric_mean(rows.iter().copied()).unwrap_or(0.0);
-        // Changes that are scattered among the states follow no axis.
-        if 2 * changed > rows.len() && Status::of_change(diff) == status {
+        // Changes that are scattered among the states follow no axis, and one of many is only the worst row.
+        let is_group = 2 * changed > rows.len() && (changed > 1 || is_only_change);
+        if is_group && Status::of_change(diff) == status {
             let conditions = table.axes.iter().zip(&choice).filter_map(|(axis, taken)| describe(axis, taken)).collect();
             carriers.push(Carrier { table, conditions, status, states: rows.len(), changed, diff, score });
         }
