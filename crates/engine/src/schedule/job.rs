@@ -149,13 +149,19 @@ impl Job {
         self.geometry.batches.saturating_sub(self.counters.claimed.load(Relaxed))
     }
 
-    /// Takes the next batches, and notes how many the caller has finished since it last did.
-    pub fn claim(&self, finished: u64) -> Range<u64> {
+    /// Takes the next batches.
+    pub fn claim(&self) -> Range<u64> {
         // Runs of batches keep a thread on neighbouring memory, but blocks that wait for earlier ones must go in turn.
         let count = if self.program().polls { 1 } else { (self.unclaimed() / (4 * self.threads)).clamp(1, MAX_CLAIM) };
-        self.counters.finished.fetch_add(finished, Relaxed);
+
         let start = self.counters.claimed.fetch_add(count, Relaxed);
         start..(start + count).min(self.geometry.batches)
+    }
+
+    pub fn count_finished(&self, batches: u64) {
+        if batches > 0 {
+            self.counters.finished.fetch_add(batches, Relaxed);
+        }
     }
 
     pub fn blocks_done(&self) -> u64 {

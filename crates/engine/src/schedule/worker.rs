@@ -50,7 +50,7 @@ struct Worker<'w, 'l> {
     context: Context<'w>,
     lead: Option<&'w mut Lead<'l>>,
     claimed: Range<u64>,
-    /// The batches finished since the last claim.
+    /// The finished batches that the job has not been told of.
     finished: u64,
     /// Blocks that were set aside, in the order that they started.
     resident: Vec<Block>,
@@ -80,7 +80,8 @@ impl Worker<'_, '_> {
     /// Starts a batch and runs it until it ends or yields. Says whether there was one.
     fn start_next(&mut self) -> bool {
         if self.claimed.is_empty() {
-            self.claimed = self.job.claim(std::mem::take(&mut self.finished));
+            self.job.count_finished(std::mem::take(&mut self.finished));
+            self.claimed = self.job.claim();
         }
         let Some(batch) = self.claimed.next() else { return false };
         let mut block = self.spare.pop().unwrap_or_else(|| Block::new(self.job, &self.context));
@@ -103,7 +104,12 @@ impl Worker<'_, '_> {
 
     /// Runs a block for a while. Unless it finishes, gives the kind of loop that it is in.
     fn turn(&mut self, block: &mut Block) -> Option<Polling> {
-        match block.run(self.job, &self.context, || tick(self.job, &mut self.lead)) {
+        let pause = block.run(self.job, &self.context, || {
+            // Slow blocks would otherwise show no progress until the next claim.
+            self.job.count_finished(std::mem::take(&mut self.finished));
+            tick(self.job, &mut self.lead)
+        });
+        match pause {
             Pause::Finished => {
                 self.finished += 1;
                 return None;

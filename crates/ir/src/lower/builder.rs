@@ -24,10 +24,11 @@ impl Builder {
         Self { function: function.into(), variables: RefCell::default(), block: entry.into(), origin: Cell::default() }
     }
 
-    pub fn finish(self) -> Function {
+    /// Gives nothing for a function that is too large.
+    pub fn finish(self) -> Option<Function> {
         let mut function = self.function.into_inner();
-        self.variables.into_inner().finish(&mut function);
-        function
+        self.variables.into_inner().finish(&mut function)?;
+        Some(function)
     }
 
     fn wrap(&self, value: Value, ty: Type) -> Expr<'_> {

@@ -10,3 +10,5 @@ pub const LOCAL_BYTES: u64 = 512 << 10;
 pub const PARAM_BYTES: u64 = 64 << 10;
 /// The statements of a kernel and all that it calls.
 pub const STATEMENTS: usize = 4 << 20;
+/// The pairs of a basic block and a register that is live in it, in a function with all that it inlines.
+pub const LIVE_PAIRS: usize = 1 << 23;

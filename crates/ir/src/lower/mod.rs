@@ -118,7 +118,11 @@ impl<'m> Program<'m> {
     fn lower(&mut self, index: usize) -> Result<Function> {
         let builder = Builder::new(function_address(index));
         Lowerer::lower_function(self, &builder, index)?;
-        Ok(builder.finish())
+        builder.finish().ok_or_else(|| {
+            let message =
+                format!("live registers times basic blocks are more than the limit of {}", limits::LIVE_PAIRS);
+            self.ptx.source.error(ErrorKind::Limit, self.ptx.functions[index].span, message)
+        })
     }
 
     fn body(&mut self, index: usize) -> Result<Rc<ptx::Body<'m>>> {

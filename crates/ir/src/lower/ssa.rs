@@ -6,6 +6,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use super::limits;
 use crate::analysis::dominators::Dominators;
 use crate::{Block, Function, Type, Value};
 
@@ -60,11 +61,16 @@ impl Variables {
     }
 
     /// Resolves the placeholders and drops the blocks that cannot be reached. A variable starts as zero.
-    pub fn finish(mut self, function: &mut Function) {
+    ///
+    /// Gives up past [`limits::LIVE_PAIRS`], since that can grow with the square of the text.
+    pub fn finish(mut self, function: &mut Function) -> Option<()> {
         let dominators = Dominators::new(function);
         function.order = dominators.reverse_postorder().to_vec();
         let incoming = function.incoming();
         while let Some((block, variable, placeholder)) = self.placeholders.pop() {
+            if self.latest.len() > limits::LIVE_PAIRS {
+                return None;
+            }
             let (ty, writers) = self.declared[variable];
             let value = match (writers, &incoming[block][..]) {
                 (Writers::None, _) | (_, []) => function.constant(ty, 0),
@@ -84,5 +90,6 @@ impl Variables {
             function.alias(placeholder, value);
         }
         function.resolve_aliases();
+        Some(())
     }
 }

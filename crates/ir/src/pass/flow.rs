@@ -40,10 +40,9 @@ fn fold_branches(function: &mut Function) -> bool {
 /// Replaces each block parameter that can only be one other value.
 pub fn remove_trivial_params(function: &mut Function) {
     let incoming = function.incoming();
-    let mut changed = true;
+    let (mut order, mut changed) = (function.order.clone(), true);
     while take(&mut changed) {
-        for position in 0..function.order.len() {
-            let block = function.order[position];
+        for &block in &order {
             for index in 0..function.blocks[block].params.len() {
                 let param = function.blocks[block].params[index];
                 if function.def(param) != Def::Param {
@@ -60,6 +59,8 @@ pub fn remove_trivial_params(function: &mut Function) {
                 }
             }
         }
+        // Joins settle from the first on, but nested loops from the innermost out.
+        order.reverse();
     }
     function.retain_params(|function, param| function.def(param) == Def::Param);
     function.resolve_aliases();
