@@ -10,8 +10,9 @@ TICKS = (0.25, 0.5, 1, 2, 4, 8, 16)
 def ratio_chart(title: str, ratios: dict[str, float]) -> str:
     bottom = TOP + ROW * len(ratios)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" font-family="sans-serif"'
-        ' font-size="12"><rect width="100%" height="100%" fill="white"/>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" font-size="12">',
+        "<style>text { font-family: sans-serif }</style>",
+        '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="10" y="22" font-size="14" font-weight="bold">{escape(title)}</text>',
     ]
     for tick in TICKS:

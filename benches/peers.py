@@ -43,7 +43,7 @@ def main() -> None:
             continue
         taking_part = peers if launch.expected is None else {}
         prepared = [ours.prepare(launch), *(peer.prepare(launch) for peer in taking_part.values())]
-        first = [milliseconds(each.run) for each in prepared][0]
+        first, *_ = [milliseconds(each.run) for each in prepared]
         result = prepared[0].result()
         for reference in [each.result() for each in prepared[1:]] or [launch.expected]:
             # Runtimes fuse multiplications differently, which can tip a few comparisons.

@@ -54,7 +54,7 @@ class Cuda:
 
         def result() -> Array:
             out = np.empty_like(launch.args[0])
-            self.call("cuMemcpyDtoH_v2", c.c_void_p(out.ctypes.data), c.c_uint64(values[0]), c.c_size_t(out.nbytes))
+            self.call("cuMemcpyDtoH_v2", c.c_void_p(out.ctypes.data), self.buffers[0], c.c_size_t(out.nbytes))
             return out
 
         return Prepared(run, result)
