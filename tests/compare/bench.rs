@@ -87,6 +87,16 @@ fn two_kernels_start_from_the_same_inputs_and_must_agree() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_second_file_is_the_candidate_only_if_it_holds_code() {
+    let saxpy = include_str!("../../examples/saxpy.ptx");
+    let keep = ".version 8.0\n.target sm_80\n.address_size 64\n.entry keep(.param .u64 data) { ret; }";
+    let folder = folder([("old/k.ptx", saxpy), ("new/k.ptx", saxpy), ("keep.ptx", keep), ("data.bin", "1234")]);
+    assert_has(&on_the_cpu(&folder, "old new -g 1 -b 4 4 2.0 range:f32:4 range:f32:4").stdout, &["old -> new"]);
+    assert!(on_the_cpu(&folder, "keep.ptx data.bin -g 1 -b 1").stdout.starts_with("keep (keep.ptx)"));
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_a_kernel_equals_itself_and_three_percent_show() {
     for (candidate, status) in [("plain", "SAME"), ("slower", "SLOW")] {

@@ -5,6 +5,7 @@ mod outputs;
 mod report;
 mod sweep;
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -13,15 +14,15 @@ use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use ptxlab::bench::{Axis, Bench, Benchmark, Measurement, State, Stopping};
 use ptxlab::compare::{self, Comparison, Results};
-use ptxlab::inspect::demangle;
-use ptxlab::{Device, Error, Kernel, Launch, Module, Options};
+use ptxlab::inspect::{self, demangle};
+use ptxlab::{Device, Error, Kernel, Launch, Options};
 
 use super::compare::{Report, figures};
 use super::document::{self, Cell, Format};
 use super::inspect::{function_name, safe};
 use super::launching::seconds;
 use super::replacement::Replacement;
-use super::run::{self, arguments::Arguments};
+use super::run::{self, arguments::Arguments, source};
 use outputs::{Disagreement, Tolerance};
 use sweep::Point;
 
@@ -43,9 +44,9 @@ Without one, count the kernel's work instead: `ptxlab run --profile FILE ...` fo
 #[derive(clap::Args)]
 #[command(after_help = HELP, override_usage = "ptxlab bench [OPTIONS] --grid <X[,Y[,Z]]> --block <X[,Y[,Z]]> <FILE> [CAND] [ARG]...")]
 pub struct Args {
-    /// The PTX file
+    /// PTX, CUDA source or a binary, as for `run`
     file: PathBuf,
-    /// A second .ptx file to compare with the first, if any; then the kernel's arguments
+    /// A second file of code to compare with the first, if any; then the kernel's arguments
     #[arg(value_name = "ARG")]
     args: Vec<String>,
     /// The kernel, by its mangled or C++ name [default: the only one]
@@ -122,13 +123,13 @@ impl Args {
         let plans = sweep::points(&self.axis)?.into_iter().map(|point| self.plan(point)).collect::<Result<Vec<_>>>()?;
         let device = Device::gpu_with(Options { timeout: self.timeout, ..Options::default() });
         let device = device.map_err(|error| anyhow!("{error}\n{WITHOUT_GPU}"))?;
-        let modules = files.iter().map(|file| run::load(&device, file)).collect::<Result<Vec<_>>>()?;
+        let kernels = load_kernels(&device, &files, &plans)?;
         let name = match &self.kernel {
             Some(template) if template.contains('{') => template.clone(),
-            name => benchmark_name(&run::choose_kernel(&modules[0], name.as_deref())?),
+            _ => benchmark_name(&kernels[0][0]),
         };
         let bench = Bench::new(&device)?;
-        let timed = self.sweep(&bench, &modules, &plans);
+        let timed = self.sweep(&bench, &kernels, &plans);
 
         // A finding outweighs a failure of ours, as in `compare`.
         let failure = timed.iter().filter_map(|timed| timed.as_ref().err()).map(exit_status).min();
@@ -155,8 +156,7 @@ impl Args {
 
     /// One file for each kernel to time.
     fn take_files(&mut self) -> Vec<PathBuf> {
-        let is_ptx = |arg: &String| Path::new(arg).extension().is_some_and(|end| end.eq_ignore_ascii_case("ptx"));
-        let candidate = self.args.first().is_some_and(is_ptx).then(|| self.args.remove(0).into());
+        let candidate = self.args.first().is_some_and(|arg| is_code(arg.as_ref())).then(|| self.args.remove(0).into());
         let candidate = candidate.or_else(|| self.cand_kernel.as_ref().map(|_| self.file.clone()));
         [self.file.clone()].into_iter().chain(candidate).collect()
     }
@@ -197,14 +197,14 @@ impl Args {
     }
 
     /// A state that fails is reported at once and does not cost the others. Only a fault ends the sweep.
-    fn sweep(&self, bench: &Bench<'_>, modules: &[Module], plans: &[Plan<'_>]) -> Vec<Result<Timed>> {
+    fn sweep(&self, bench: &Bench<'_>, kernels: &[Vec<Kernel>], plans: &[Plan<'_>]) -> Vec<Result<Timed>> {
         let (bar, mut has_faulted) = (ProgressBar::new(plans.len() as u64), false);
-        let time = |plan: &Plan<'_>| {
+        let time = |(plan, kernels): (&Plan<'_>, &Vec<Kernel>)| {
             if has_faulted {
                 return Err(anyhow!("a kernel of an earlier state faulted"));
             }
             bar.tick();
-            let timed = self.time(bench, modules, plan);
+            let timed = self.time(bench, kernels, plan);
             if let Err(error) = &timed {
                 let state = if self.axis.is_empty() { String::new() } else { format!("{}: ", plan.point.name()) };
                 bar.suspend(|| anstream::eprintln!("error: {state}{error:#}"));
@@ -213,21 +213,16 @@ impl Args {
             bar.inc(1);
             timed
         };
-        let timed = plans.iter().map(time).collect();
+        let timed = plans.iter().zip(kernels).map(time).collect();
         bar.finish_and_clear();
         timed
     }
 
-    fn time(&self, bench: &Bench<'_>, modules: &[Module], plan: &Plan<'_>) -> Result<Timed> {
-        let mut kernels = Vec::new();
-        for (module, name) in modules.iter().zip(&plan.kernels) {
-            let kernel = run::choose_kernel(module, name.as_deref())?;
-            kernel.check(plan.launch, plan.args.len())?;
-            kernels.push(kernel);
-        }
+    fn time(&self, bench: &Bench<'_>, kernels: &[Kernel], plan: &Plan<'_>) -> Result<Timed> {
+        kernels.iter().try_for_each(|kernel| kernel.check(plan.launch, plan.args.len()))?;
         let arguments = Arguments::build(&kernels[0], &plan.args)?;
-        let inputs = outputs::check(bench, &kernels, plan.launch, &arguments, &self.tolerance)?;
-        let measurements = bench.measure(&kernels, plan.launch, &arguments.values(), &inputs, self.stopping())?;
+        let inputs = outputs::check(bench, kernels, plan.launch, &arguments, &self.tolerance)?;
+        let measurements = bench.measure(kernels, plan.launch, &arguments.values(), &inputs, self.stopping())?;
         let all_buffers = arguments.arrays.iter().map(|named| named.array.buffer.len() as u64).sum();
         Ok(Timed { measurements, bytes: plan.bytes.unwrap_or(all_buffers), has_outputs: !inputs.is_empty() })
     }
@@ -257,6 +252,27 @@ impl Args {
         let comparison = results(0).and_then(|old| Comparison::new(&old, &results(1)?, compare::Options::default()));
         self.report.timings(&comparison.map_err(safe)?, None, Some(document))
     }
+}
+
+/// Whether a path is something to run, as opposed to data.
+fn is_code(path: &Path) -> bool {
+    let has_units =
+        || inspect::units(path, source::SM).is_ok_and(|units| !units.ptx.is_empty() || units.without_ptx > 0);
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("ptx" | "cu" | "cubin" | "fatbin") => true,
+        Some("npy") => false,
+        _ => (path.is_file() || path.is_dir()) && has_units(),
+    }
+}
+
+/// The kernels of each plan. One that several plans name is loaded once.
+fn load_kernels(device: &Device, files: &[PathBuf], plans: &[Plan<'_>]) -> Result<Vec<Vec<Kernel>>> {
+    let mut loaded = BTreeMap::<_, Kernel>::new();
+    let mut load = |side: usize, name: &Option<String>| match loaded.entry((side, name.clone())) {
+        Entry::Occupied(entry) => Ok(entry.get().clone()),
+        Entry::Vacant(entry) => Ok(entry.insert(source::load_kernel(device, &files[side], name.as_deref())?).clone()),
+    };
+    plans.iter().map(|plan| (0..files.len()).map(|side| load(side, &plan.kernels[side])).collect()).collect()
 }
 
 /// Without the parameters, however `--kernel` spelled it.

@@ -8,15 +8,15 @@ mod monitor;
 pub mod number;
 mod nvrtc;
 mod print;
-mod source;
+pub mod source;
 mod syntax;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use ptxlab::{Device, Dim3, Error, FaultKind, Launch, Options};
@@ -109,15 +109,6 @@ pub fn command_line() -> impl Iterator<Item = OsString> {
         Some(text) if is_run && text.starts_with('-') && number::is_number(text) => format!(" {text}").into(),
         _ => arg,
     })
-}
-
-pub fn load(device: &Device, file: &path::Path) -> Result<ptxlab::Module> {
-    let text = fs::read(file).with_context(|| format!("cannot read {file:?}"))?;
-    Ok(device.load(&file.to_string_lossy(), text)?)
-}
-
-pub fn choose_kernel(module: &ptxlab::Module, name: Option<&str>) -> Result<ptxlab::Kernel> {
-    Ok(name.map_or_else(|| module.only_kernel(), |name| module.kernel(name))?)
 }
 
 pub fn dimensions(text: &str) -> Result<Dim3, &'static str> {

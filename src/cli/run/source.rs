@@ -10,7 +10,7 @@ use ptxlab::{Device, Error, Kernel};
 use super::nvrtc;
 
 /// The architecture whose code is preferred.
-const SM: u32 = 90;
+pub const SM: u32 = 90;
 const HOW_TO_GET_PTX: &str = "compile with `-gencode arch=compute_90,code=compute_90` or with `-lineinfo`";
 
 pub fn load_kernel(device: &Device, file: &Path, name: Option<&str>) -> Result<Kernel> {
