@@ -1,7 +1,8 @@
 //! The pointers that C callers pass.
 //!
-//! These types hold only what a caller of an entry point has passed, and CUDA's contract obliges it to pass null or a pointer that
-//! is valid for what the function's documentation says. That is the one assumption here. Null is always an error.
+//! These types hold only what a caller of an entry point has passed, and CUDA's contract obliges it to pass null or
+//! a pointer that is valid for what the function's documentation says. That is the one assumption here. Null is always
+//! an error.
 
 #![allow(unsafe_code, reason = "reads and writes the caller's memory")]
 

@@ -44,6 +44,7 @@ pub enum Code {
     InvalidPc = 718,
     LaunchFailed = 719,
     CooperativeLaunchTooLarge = 720,
+    NotPermitted = 800,
     NotSupported = 801,
     CaptureUnsupported = 900,
     CaptureInvalidated = 901,

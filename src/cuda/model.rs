@@ -29,7 +29,8 @@ pub const MODELS: [Model; 5] = [
         clock_khz: 1_590_000, memory_clock_khz: 5_001_000, bus_bits: 256, double_ratio: 32, pci_id: 0x1eb8,
     },
     Model {
-        architecture: "sm_80", product: "A100", sm: 80, multiprocessors: 108, memory_bytes: 80 << 30, l2_bytes: 40 << 20,
+        architecture: "sm_80", product: "A100", sm: 80, multiprocessors: 108, memory_bytes: 80 << 30,
+        l2_bytes: 40 << 20,
         clock_khz: 1_410_000, memory_clock_khz: 1_593_000, bus_bits: 5120, double_ratio: 2, pci_id: 0x20b2,
     },
     Model {
@@ -41,7 +42,8 @@ pub const MODELS: [Model; 5] = [
         clock_khz: 2_040_000, memory_clock_khz: 6_251_000, bus_bits: 192, double_ratio: 64, pci_id: 0x27b8,
     },
     Model {
-        architecture: "sm_90", product: "H100", sm: 90, multiprocessors: 132, memory_bytes: 80 << 30, l2_bytes: 50 << 20,
+        architecture: "sm_90", product: "H100", sm: 90, multiprocessors: 132, memory_bytes: 80 << 30,
+        l2_bytes: 50 << 20,
         clock_khz: 1_980_000, memory_clock_khz: 2_619_000, bus_bits: 5120, double_ratio: 2, pci_id: 0x2330,
     },
 ];
@@ -79,6 +81,12 @@ impl Model {
     /// The most that a block can ask for.
     pub(super) fn block_shared_bytes(&self) -> u32 {
         self.shared_bytes() - self.reserved_shared_bytes()
+    }
+
+    /// The smallest part of the cache that can be made shared memory and holds `bytes`.
+    pub(super) fn carveout(&self, bytes: u32) -> u32 {
+        let steps: &[u32] = if self.sm >= 80 { &[0, 8, 16, 32, 64, 100, 132, 164, 196] } else { &[32] };
+        steps.iter().map(|kib| kib << 10).find(|&step| step >= bytes).unwrap_or(u32::MAX).min(self.shared_bytes())
     }
 
     pub(super) fn persisting_l2_bytes(&self) -> i32 {

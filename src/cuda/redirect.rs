@@ -9,9 +9,11 @@
 #![allow(unsafe_code, reason = "asks the loader, and rewrites code")]
 
 use std::collections::HashMap;
+use std::env;
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -38,9 +40,7 @@ const PAGE: usize = 4096;
 
 /// Loaded any later, we would come upon runtimes that already hold the program's kernels.
 static IS_PRELOADED: LazyLock<bool> = LazyLock::new(|| {
-    // SAFETY: `getenv` gives null or a C string. Unlike Rust's function it allocates nothing, which may be too early.
-    let list = unsafe { libc::getenv(c"LD_PRELOAD".as_ptr()).as_ref().map(|list| CStr::from_ptr(list)) };
-    list.is_some_and(|list| memmem::find(list.to_bytes(), b"libcuda.so.1").is_some())
+    env::var_os("LD_PRELOAD").is_some_and(|list| memmem::find(list.as_bytes(), b"libcuda.so.1").is_some())
 });
 
 fn for_each_object(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
@@ -68,13 +68,14 @@ extern "C" fn __gmon_start__() {
         None => {
             // SAFETY: the loader gives a C string, which is empty for the executable.
             let name = unsafe { CStr::from_ptr(object.dlpi_name) }.to_bytes();
-            let path = OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name });
+            let executable = name.is_empty().then(|| env::current_exe().unwrap_or_default());
+            let path = executable.as_deref().unwrap_or(OsStr::from_bytes(name).as_ref());
             boundary("replacing a CUDA runtime", || redirect(path, object.dlpi_addr as usize));
         }
     });
 }
 
-fn redirect(path: &OsStr, base: usize) -> Result {
+fn redirect(path: &Path, base: usize) -> Result {
     // SAFETY: the loader has mapped the same file, so the program is lost anyway if it changes.
     let Ok(bytes) = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }) else { return Ok(()) };
     let functions = [elf::SHT_SYMTAB, elf::SHT_DYNSYM].into_iter().find_map(|table| runtime_functions(&bytes, table));
@@ -84,7 +85,6 @@ fn redirect(path: &OsStr, base: usize) -> Result {
         return Ok(());
     }
     let refuse = |reason: &str, cure: &str| {
-        let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let message = format!("ptxlab cannot replace the CUDA runtime in {path:?}: {reason}; {cure}");
         Failure::Lack(Code::NotSupported, message)
     };

@@ -77,7 +77,8 @@ fn the_page_is_up_to_date() {
     let read = |file: &str| fs::read_to_string(path(file)).unwrap_or_default();
     let page = [
         "# What `ptxlab exec` supports\n\n\
-         Generated from the code by `BLESS=1 cargo test --lib support`. A function's `_v2` and per-thread forms go with it.\n\
+         Generated from the code by `BLESS=1 cargo test --lib support`. A function's `_v2` \
+         and per-thread forms go with it.\n\
          Using anything that is not supported prints its name and keeps `exec` from exiting with 0.\n\n"
             .to_owned(),
         clients(&read("tests/clients/requirements.txt")),

@@ -90,7 +90,10 @@ macro_rules! missing {
 
 /// Defines `DRIVER` and `RUNTIME` from rows that name a function of each API, for those with the same parameters.
 macro_rules! twin_entry_points {
-    ($($since:literal $driver:ident $runtime:ident $params:tt $(+ $suffix:ident)? $(=> $function:path)? $(= $body:expr)?;)*) => {
+    ($(
+        $since:literal $driver:ident $runtime:ident $params:tt $(+ $suffix:ident)?
+        $(=> $function:path)? $(= $body:expr)?;
+    )*) => {
         entry_points! {
             DRIVER: $crate::cuda::report::boundary => u32;
             $($since $driver $params $(+ $suffix)? $(=> $function)? $(= $body)?;)*

@@ -13,7 +13,7 @@ SUMMED = "sum 4950 on sm_90\n"
 
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 def test_the_runtime_answers_as_on_an_h100(nvcc: Build, runtime: str) -> None:
-    answers = execute(nvcc("contract.cu", f"-arch=sm_90 -cudart {runtime}")).stdout
+    answers = execute(nvcc("contract.cu", f"-w -arch=sm_90 -cudart {runtime}")).stdout
     assert answers.splitlines() == (HERE / "programs" / "contract.txt").read_text().splitlines()
 
 
@@ -99,8 +99,8 @@ def test_a_library_with_a_static_runtime_that_a_program_links_to(nvcc: Build, tm
 def test_nvidias_runtime_opened_by_its_path() -> None:
     script = """
 import ctypes, os
-count = ctypes.c_int()
-print(ctypes.CDLL(os.environ["CUDA_HOME"] + "/lib/libcudart.so.13").cudaGetDeviceCount(ctypes.byref(count)), count.value)
+runtime, count = ctypes.CDLL(os.environ["CUDA_HOME"] + "/lib/libcudart.so.13"), ctypes.c_int()
+print(runtime.cudaGetDeviceCount(ctypes.byref(count)), count.value)
 """
     assert execute(sys.executable, "-c", script, options="--devices 2").stdout == "0 2\n"
 
@@ -131,7 +131,8 @@ def test_run_takes_what_nvcc_builds(nvcc: Build, flags: str) -> None:
     assert printed == "# total: i32[1]\n4950\n"
 
 
-def test_run_compiles_cuda_source(tmp_path: Path) -> None:
+def test_run_compiles_cuda_source(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delenv("LD_LIBRARY_PATH")
     source, shape = tmp_path / "scale.cu", ("--grid", "1", "--block", "3")
     (tmp_path / "factor.h").write_text("constexpr int FACTOR = 3;")
     source.write_text(

@@ -24,26 +24,47 @@ fn toolkits() -> Vec<PathBuf> {
         .collect()
 }
 
-/// The library, and the toolkit that it is part of unless the loader found it.
-fn open() -> Result<(Library, Option<PathBuf>)> {
+fn load(path: PathBuf) -> Option<Library> {
     // SAFETY: NVRTC's initialisers have no preconditions.
-    let load = |path: PathBuf| unsafe { Library::new(path.as_os_str()) }.ok();
-    let in_toolkit = toolkits().into_iter().find_map(|root| {
-        let folders = ["lib64", "lib", "bin"].map(|folder| root.join(folder));
-        let library = folders.iter().flat_map(|folder| FILES.iter().map(|file| folder.join(file))).find_map(load)?;
-        Some((library, Some(root)))
-    });
-    in_toolkit.or_else(|| Some((FILES.iter().find_map(|file| load(file.into()))?, None))).context(
-        "a .cu file needs NVRTC, which was not found; set CUDA_HOME to a CUDA 12 or 13 toolkit, or run the output of `nvcc -ptx`",
+    unsafe { Library::new(path.as_os_str()) }.ok()
+}
+
+struct Nvrtc {
+    library: Library,
+    /// NVRTC asks the loader for these by name, which fails unless they are on its path or loaded already.
+    _builtins: Vec<Library>,
+    /// `None` if the loader found it.
+    toolkit: Option<PathBuf>,
+}
+
+fn open_in(toolkit: PathBuf) -> Option<Nvrtc> {
+    let folders = ["lib64", "lib", "bin"].map(|folder| toolkit.join(folder));
+    let (library, folder) =
+        folders.iter().find_map(|folder| Some((FILES.iter().find_map(|file| load(folder.join(file)))?, folder)))?;
+    let files = fs::read_dir(folder).ok()?.flatten();
+    let builtins = files.filter(|file| file.file_name().to_string_lossy().starts_with("libnvrtc-builtins.so."));
+    Some(Nvrtc { library, _builtins: builtins.filter_map(|file| load(file.path())).collect(), toolkit: Some(toolkit) })
+}
+
+fn open() -> Result<Nvrtc> {
+    let by_name = || FILES.iter().find_map(|file| load(file.into()));
+    let found = toolkits().into_iter().find_map(open_in);
+    found.or_else(|| Some(Nvrtc { library: by_name()?, _builtins: Vec::new(), toolkit: None })).context(
+        "a .cu file needs NVRTC, which was not found; set CUDA_HOME to a CUDA 12 or 13 toolkit, or run the output of \
+         `nvcc -ptx`",
     )
 }
 
 /// Gives the PTX and, if `kernel` names an instance of a template, its symbol.
-pub fn compile(file: &Path, source: Vec<u8>, kernel: Option<&str>, sm: u32) -> Result<(Vec<u8>, Option<String>)> {
+pub fn compile(file: &Path, mut source: Vec<u8>, kernel: Option<&str>, sm: u32) -> Result<(Vec<u8>, Option<String>)> {
+    // NVRTC would take a file whose lines end in CR alone for one line.
+    if !source.contains(&b'\n') {
+        source.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
     let source = CString::new(source).with_context(|| format!("{file:?} holds NUL bytes; save it as UTF-8"))?;
     let name = CString::new(&*file.to_string_lossy())?;
     let instance = kernel.filter(|kernel| kernel.trim_end().ends_with('>')).map(CString::new).transpose()?;
-    let (library, toolkit) = open()?;
+    let Nvrtc { library, _builtins, toolkit } = open()?;
     let headers = toolkit.iter().flat_map(|root| [root.join("include"), root.join("include/cccl")]);
     let folders = [file.with_file_name(".")].into_iter().chain(headers).map(|folder| format!("-I{}", folder.display()));
     let options = [format!("-arch=compute_{sm}"), "-lineinfo".into()].into_iter().chain(folders);

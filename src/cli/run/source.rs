@@ -34,7 +34,7 @@ pub fn load_kernel(device: &Device, file: &Path, name: Option<&str>) -> Result<K
         ptx.push((shown.to_string(), text));
     }
     match device.find_kernel(&shown, &ptx, name) {
-        Err(Error::NotFound(message)) if without_ptx > 0 => {
+        Err(Error::NotFound(message)) if without_ptx > 0 && name.is_some() => {
             bail!("{message}\nnote: some of its code has no PTX and was not searched; {HOW_TO_GET_PTX}")
         }
         result => Ok(result?),

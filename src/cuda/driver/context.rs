@@ -10,7 +10,6 @@ use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Failure, Result, ensure};
 use crate::cuda::thread_stack::ThreadStack;
 
-const ALL_FLAGS: u32 = 0xff;
 const MAP_HOST: u32 = 0x08;
 /// By `CUlimit`. Only the stack and the heap have an effect.
 const DEFAULT_LIMITS: [Option<usize>; 7] =
@@ -69,6 +68,11 @@ fn with<T>(context: Handle, action: impl FnOnce(&mut Context) -> Result<T>) -> R
     let was_alive = context == current_handle() || context.primary_of().is_some();
     let missing = if was_alive { Code::ContextIsDestroyed } else { Code::InvalidContext };
     action(objects.contexts.get_mut(&context).ok_or(missing)?)
+}
+
+/// The lowest three bits are ways to wait, of which one can be chosen.
+fn check_flags(flags: u32) -> Result {
+    ensure(flags <= 0xff && (flags & 7).count_ones() <= 1, Code::InvalidValue)
 }
 
 fn tear_down(driver: &Driver, context: Handle) -> Result {
@@ -131,7 +135,7 @@ pub fn reset_primary(device: i32) -> Result {
 
 pub fn set_primary_flags(device: i32, flags: u32) -> Result {
     let mut objects = device::check(device)?.objects();
-    ensure(flags <= ALL_FLAGS, Code::InvalidValue)?;
+    check_flags(flags)?;
     objects.devices[device as usize].primary.flags = flags;
     objects.contexts.entry(Handle::primary(device)).and_modify(|context| context.flags = flags | MAP_HOST);
     Ok(())
@@ -145,7 +149,7 @@ pub fn primary_state(device: i32, flags: Out<u32>, active: Out<i32>) -> Result {
 
 pub fn create(context: Out<Handle>, flags: u32, device: i32) -> Result {
     device::check(device)?;
-    ensure(flags <= ALL_FLAGS, Code::InvalidValue)?;
+    check_flags(flags)?;
     context.set_with(|| {
         let handle = Handle::unused();
         healthy()?.objects().contexts.insert(handle, Context::new(device, flags));
@@ -254,7 +258,7 @@ pub fn flags(flags: Out<u32>) -> Result {
 }
 
 pub fn set_flags(flags: u32) -> Result {
-    with(Handle::NULL, |context| ensure(flags <= ALL_FLAGS, Code::InvalidValue).map(|()| context.flags = flags))
+    with(Handle::NULL, |context| check_flags(flags).map(|()| context.flags = flags))
 }
 
 fn with_limit(limit: u32, action: impl FnOnce(&mut usize) -> Result) -> Result {
@@ -280,7 +284,7 @@ pub fn set_limit(limit: u32, value: usize) -> Result {
             HEAP => cpu.memory().set_heap_limit(value as u64)?,
             _ => {}
         }
-        *current = value;
+        *current = if limit == STACK { value.next_multiple_of(16) } else { value };
         Ok(())
     })
 }

@@ -73,7 +73,9 @@ pub fn record(event: Handle, stream: Handle) -> Result {
 pub fn record_with_flags(event: Handle, stream: Handle, flags: u32) -> Result {
     let stream = stream::find(stream)?;
     ensure(flags <= EXTERNAL, Code::InvalidValue)?;
-    if flags == EXTERNAL || !stream.is_captured()? {
+    let is_captured = stream.is_captured()?;
+    ensure(is_captured || flags != EXTERNAL, Code::IllegalState)?;
+    if flags == EXTERNAL || !is_captured {
         return stream.enqueue(Task::Record(check(event)?));
     }
     let point = capture::point(stream)?;
@@ -81,12 +83,18 @@ pub fn record_with_flags(event: Handle, stream: Handle, flags: u32) -> Result {
     Ok(())
 }
 
+/// What the host would wait for.
+fn awaited(event: Handle) -> Result<Option<Mark>> {
+    let mark = find_real(event)?.mark;
+    capture::refuse_unsafe_call().map(|()| mark)
+}
+
 pub fn query(event: Handle) -> Result {
-    ensure(healthy()?.cpu.scheduler.query(find_real(event)?.mark.as_slice())?, Code::NotReady)
+    ensure(healthy()?.cpu.scheduler.query(awaited(event)?.as_slice())?, Code::NotReady)
 }
 
 pub fn synchronize(event: Handle) -> Result {
-    Ok(healthy()?.cpu.scheduler.wait(find_real(event)?.mark.as_slice())?)
+    Ok(healthy()?.cpu.scheduler.wait(awaited(event)?.as_slice())?)
 }
 
 pub fn hold(event: Handle, stream: StreamId) -> Result {

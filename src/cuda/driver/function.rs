@@ -53,6 +53,16 @@ impl Function {
         blocks.filter(|_| dynamic_shared <= self.max_dynamic_shared().into()).map_or(0, |occupancy| occupancy.blocks)
     }
 
+    /// The same with only as much of the cache given to shared memory as the program prefers.
+    pub fn preferred_blocks(&self, threads: u32, dynamic_shared: u64) -> u32 {
+        let blocks = self.resident_blocks(threads, dynamic_shared);
+        let (Ok(percent), 1..) = (u32::try_from(self.carveout.load(Relaxed)), blocks) else { return blocks };
+        let needed = self.kernel.resources().shared_bytes + dynamic_shared as u32 + self.model.reserved_shared_bytes();
+        let needed = needed.next_multiple_of(if self.model.sm >= 80 { 128 } else { 256 });
+        let capacity = self.model.carveout(needed.max(self.model.shared_bytes() * percent / 100));
+        capacity.checked_div(needed).map_or(blocks, |fitting| fitting.min(blocks))
+    }
+
     /// The largest block that the launch bounds and the register file allow.
     pub fn max_threads(&self) -> u32 {
         let declared = self.kernel.max_threads();

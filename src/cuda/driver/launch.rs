@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::function::{self, Function};
 use super::task::Task;
-use super::{Handle, event, stream};
+use super::{Handle, capture, event, stream};
 use crate::cuda::abi::In;
 use crate::cuda::code::{Code, Failure, Result, ensure};
 use crate::{Kernel, Launch};
@@ -100,7 +100,9 @@ fn unpack_extra(extra: Arguments, kernel: &Kernel, bytes: &mut [u8]) -> Result {
 
 pub fn launch(function: Handle, shape: Launch, stream: Handle, params: Arguments, extra: Arguments) -> Result {
     let stream = stream::find(stream)?;
-    stream.enqueue(Task::Launch(Call::new(function, shape, params, extra)?))
+    let call =
+        Call::new(function, shape, params, extra).inspect_err(|failure| _ = capture::spoil(stream, failure.code()))?;
+    stream.enqueue(Task::Launch(call))
 }
 
 /// `CUlaunchAttribute` and `cudaLaunchAttribute`

@@ -70,8 +70,8 @@ pub fn export_table(table: Out<usize>, _id: In<u8>) -> Result {
     let caller = ptxlab_ptx::printable(&path);
     let message = if is_among(&CLOSED) {
         format!(
-            "{caller} cannot run: NVIDIA's closed libraries need its own driver. No flag fixes this; leave out the tests \
-             that call it"
+            "{caller} cannot run: NVIDIA's closed libraries need its own driver. No flag fixes this; leave out the \
+             tests that call it"
         )
     } else if path.contains("/cuda/bindings/") {
         format!(
@@ -80,8 +80,8 @@ pub fn export_table(table: Out<usize>, _id: In<u8>) -> Result {
         )
     } else {
         format!(
-            "{caller} holds a static CUDA runtime that ptxlab cannot replace, since its symbols are stripped; link it \
-             with `nvcc -cudart shared` (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), or strip it with `strip -g` only"
+            "{caller} holds a static CUDA runtime that ptxlab cannot replace, since its symbols are stripped; link \
+             it with `nvcc -cudart shared` (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), or strip it with `strip -g`"
         )
     };
     Err(Failure::Lack(Code::NotSupported, message))

@@ -147,10 +147,10 @@ pub fn register(address: u64, size: u64, flags: u32) -> Result {
 /// Waits for all work, and releases the allocation at `address` if its kind is the right one.
 fn release(address: u64, is_right: fn(Kind) -> bool, otherwise: Code) -> Result {
     let driver = healthy()?;
+    capture::refuse_unsafe_call()?;
     if address == 0 {
         return Ok(());
     }
-    capture::refuse_unsafe_call()?;
     driver.synchronize()?;
     let mut objects = driver.objects();
     ensure(objects.allocations.get(&address).is_some_and(|allocation| is_right(allocation.kind)), otherwise)?;
@@ -169,7 +169,9 @@ pub fn free_pinned(address: u64) -> Result {
 
 pub fn unregister(address: u64) -> Result {
     ensure(address != 0, Code::InvalidValue)?;
-    release(address, |kind| matches!(kind, Kind::Registered { .. }), Code::HostMemoryNotRegistered)
+    let otherwise =
+        if driver()?.cpu.memory().find(address).is_some() { Code::InvalidValue } else { Code::HostMemoryNotRegistered };
+    release(address, |kind| matches!(kind, Kind::Registered { .. }), otherwise)
 }
 
 pub fn info(free: Out<u64>, total: Out<u64>) -> Result {

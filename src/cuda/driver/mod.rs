@@ -1,7 +1,7 @@
 //! The Driver API. `table` lists the entry points, and the other modules implement a family each.
 //!
-//! All contexts and devices share one engine, as they share one address space and one fate on GPUs: a kernel fault is returned by
-//! every later call of the process. A context only owns what was made in it.
+//! All contexts and devices share one engine, as they share one address space and one fate on GPUs: a kernel fault is
+//! returned by every later call of the process. A context only owns what was made in it.
 
 pub mod attributes;
 pub mod capture;
@@ -93,10 +93,11 @@ pub fn driver() -> Result<&'static Driver> {
     }
 }
 
-/// The driver, unless a kernel has faulted.
+/// The driver, unless a kernel has faulted or the caller is a stream's host function.
 pub fn healthy() -> Result<&'static Driver> {
     let driver = driver()?;
     driver.cpu.scheduler.health()?;
+    ensure(!task::is_in_host_function(), Code::NotPermitted)?;
     Ok(driver)
 }
 

@@ -11,7 +11,7 @@ pub type SharedForBlock = Option<extern "C" fn(i32) -> u64>;
 pub fn blocks(blocks: Out<i32>, function: Handle, threads: i32, shared: u64, flags: u32) -> Result {
     let function = function::find(function)?;
     ensure(threads > 0 && flags <= 1, Code::InvalidValue)?;
-    blocks.set(function.resident_blocks(threads as u32, shared) as i32)
+    blocks.set(function.preferred_blocks(threads as u32, shared) as i32)
 }
 
 /// The largest block size with the most resident threads, and the grid that fills the device with it.
@@ -28,7 +28,7 @@ pub fn best_block(
     let largest = function.max_threads().min(if limit == 0 { u32::MAX } else { limit as u32 });
     let sizes = (1..=largest.div_ceil(32)).map(|warps| largest.min(warps * 32));
     let shared = |threads: u32| shared_for.map_or(shared, |shared_for| shared_for(threads as i32));
-    let choices = sizes.map(|threads| (threads, function.resident_blocks(threads, shared(threads))));
+    let choices = sizes.map(|threads| (threads, function.preferred_blocks(threads, shared(threads))));
     let best = choices.filter(|&(_, blocks)| blocks > 0).max_by_key(|&(threads, blocks)| threads * blocks);
     let (threads, blocks) = best.unwrap_or((0, 0));
     grid.set(blocks as i32 * function.model.multiprocessors)?;

@@ -244,8 +244,9 @@ pub fn free(address: u64, stream: Handle) -> Result {
 
 pub fn free_on(driver: &'static Driver, stream: StreamId, address: u64) -> Result {
     let mut objects = driver.objects();
-    let is_right = |allocation: &Allocation| allocation.kind == Kind::Device || allocation.pool != Handle::NULL;
-    ensure(objects.allocations.get(&address).is_some_and(is_right), Code::InvalidValue)?;
+    let found = objects.allocations.get(&address).ok_or(Code::InvalidValue)?;
+    let otherwise = if found.kind == Kind::Managed { Code::NotSupported } else { Code::InvalidValue };
+    ensure(found.kind == Kind::Device || found.pool != Handle::NULL, otherwise)?;
     let allocation = objects.remove_allocation(address).ok_or(Code::InvalidValue)?;
     drop(objects);
     driver.cpu.scheduler.perform(stream, |memory| allocation.release(memory))?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::launch::{AttributeValue, PRIORITY};
-use super::task::{HostCall, Task};
+use super::task::{self, HostCall, Task};
 use super::{Driver, Handle, capture, context, healthy, working};
 use crate::cuda::abi::{In, Out};
 use crate::cuda::code::{Code, Result, ensure};
@@ -101,6 +101,7 @@ pub fn synchronize(stream: Handle) -> Result {
 
 pub fn query(stream: Handle) -> Result {
     let stream = find(stream)?;
+    capture::refuse_unsafe_call()?;
     stream.refuse_capture()?;
     let scheduler = &stream.driver.cpu.scheduler;
     ensure(scheduler.query(&scheduler.pending(stream.id))?, Code::NotReady)
@@ -118,7 +119,8 @@ pub fn add_callback(handle: Handle, callback: Callback, data: usize, flags: u32)
     struct Pending(extern "C" fn(Handle, u32, usize), Handle, usize);
     impl Drop for Pending {
         fn drop(&mut self) {
-            self.0(self.1, healthy().err().map_or(0, |failure| failure.code() as u32), self.2);
+            let status = healthy().err().map_or(0, |failure| failure.code() as u32);
+            task::call_program(|| self.0(self.1, status, self.2));
         }
     }
     let stream = find(handle)?;

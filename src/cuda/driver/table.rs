@@ -96,7 +96,8 @@ entry_points! {
     12000 cuLibraryGetModule(out: Out<Handle>, library: Handle) = out.set(library::current_module(library)?);
     12000 cuKernelGetAttribute(value: Out<i32>, attribute: u32, kernel: Handle, device: i32)
         => library::kernel_attribute;
-    12000 cuKernelSetAttribute(attribute: u32, value: i32, kernel: Handle, device: i32) => library::set_kernel_attribute;
+    12000 cuKernelSetAttribute(attribute: u32, value: i32, kernel: Handle, device: i32)
+        => library::set_kernel_attribute;
     12000 cuKernelSetCacheConfig(kernel: Handle, config: u32, device: i32)
         = function::set_cache_config(library::function_in(kernel, context::on_device(device)?)?, config);
     12030 cuKernelGetName(name: Out<*const c_char>, kernel: Handle) => library::kernel_name;
@@ -134,6 +135,7 @@ entry_points! {
     3020 cuMemAlloc_v2(out: Out<u64>, size: u64) => memory::allocate;
     3020 cuMemAllocPitch_v2(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64, element: u32)
         => memory::allocate_pitched;
+    2020 cuMemHostAlloc(out: Out<u64>, size: u64, flags: u32) => memory::allocate_pinned;
     6000 cuMemAllocManaged(out: Out<u64>, size: u64, attach: u32) => memory::allocate_managed;
     3020 cuMemGetAddressRange_v2(base: Out<u64>, size: Out<u64>, address: u64) => pointer::range;
     4000 cuPointerGetAttribute(value: Out<u8>, attribute: u32, address: u64) => pointer::attribute;

@@ -1,5 +1,6 @@
 //! The kinds of work. A stream runs a task in its turn or, while it is captured, makes it a node of a graph.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::copy::Transfer;
@@ -10,6 +11,21 @@ use super::memory::Allocation;
 use super::{Driver, Handle, event, pool};
 use crate::cuda::code::{Code, Result, ensure};
 use crate::device::StreamId;
+
+thread_local! {
+    static IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs a host function. It is refused any work of its own, which could wait for the stream that waits for it.
+pub fn call_program(function: impl FnOnce()) {
+    IN_HOST_FUNCTION.set(true);
+    function();
+    IN_HOST_FUNCTION.set(false);
+}
+
+pub fn is_in_host_function() -> bool {
+    IN_HOST_FUNCTION.get()
+}
 
 /// `CUDA_HOST_NODE_PARAMS` and `cudaHostNodeParams`
 #[repr(C)]
@@ -88,10 +104,10 @@ impl Task {
             Self::Launch(call) => Ok(call.function.kernel.launch(stream, call.shape, call.params)?),
             Self::Copy(transfer) => transfer.issue(driver, stream),
             Self::Fill(fill) => fill.issue(driver, stream),
-            Self::Host(HostCall { function, data }) => Ok(driver
-                .cpu
-                .scheduler
-                .call(stream, move || function.into_iter().for_each(|function| function(data)))?),
+            Self::Host(HostCall { function, data }) => {
+                let call = move || function.into_iter().for_each(|function| call_program(|| function(data)));
+                Ok(driver.cpu.scheduler.call(stream, call)?)
+            }
             Self::Child(_) => {
                 let sequence = driver.objects().graphs.frozen(self)?;
                 sequence.issue(driver, stream)

@@ -47,9 +47,11 @@ twin_entry_points! {
     12000 cuKernelGetFunction cudaGetFuncBySymbol(out: Out<Handle>, kernel: Handle)
         = out.set(library::function_in(kernel, Handle::NULL)?);
 
-    9000 cuFuncSetAttribute cudaFuncSetAttribute(function: Handle, attribute: u32, value: i32) => function::set_attribute;
+    9000 cuFuncSetAttribute cudaFuncSetAttribute(function: Handle, attribute: u32, value: i32)
+        => function::set_attribute;
     3000 cuFuncSetCacheConfig cudaFuncSetCacheConfig(function: Handle, config: u32) => function::set_cache_config;
-    4020 cuFuncSetSharedMemConfig cudaFuncSetSharedMemConfig(function: Handle, config: u32) => function::set_cache_config;
+    4020 cuFuncSetSharedMemConfig cudaFuncSetSharedMemConfig(function: Handle, config: u32)
+        => function::set_cache_config;
     12030 cuFuncGetName cudaFuncGetName(name: Out<*const c_char>, function: Handle) => function::name;
     12040 cuFuncGetParamInfo cudaFuncGetParamInfo(function: Handle, index: usize, offset: Out<usize>, size: Out<usize>)
         => function::param_info;
@@ -66,7 +68,6 @@ twin_entry_points! {
     3020 cuMemGetInfo_v2 cudaMemGetInfo(free: Out<u64>, total: Out<u64>) => memory::info;
     3020 cuMemFree_v2 cudaFree(address: u64) => memory::free;
     3020 cuMemAllocHost_v2 cudaMallocHost(out: Out<u64>, size: u64) = memory::allocate_pinned(out, size, 0);
-    2020 cuMemHostAlloc cudaHostAlloc(out: Out<u64>, size: u64, flags: u32) => memory::allocate_pinned;
     2000 cuMemFreeHost cudaFreeHost(address: u64) => memory::free_pinned;
     6050 cuMemHostRegister_v2 cudaHostRegister(address: u64, size: u64, flags: u32) => memory::register;
     4000 cuMemHostUnregister cudaHostUnregister(address: u64) => memory::unregister;
@@ -74,11 +75,13 @@ twin_entry_points! {
         => pointer::device_pointer;
     2030 cuMemHostGetFlags cudaHostGetFlags(flags: Out<u32>, address: u64) => pointer::pinned_flags;
     12080 cuMemcpyBatchAsync v12_cudaMemcpyBatchAsync(
-        to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, _hints: In<u8>, _starts: In<usize>, _hint_count: usize,
+        to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, _hints: In<u8>, _starts: In<usize>,
+        _hint_count: usize,
         _failed: Out<usize>, stream: Handle
     ) + _ptsz = copy::batch(to, from, sizes, count, stream);
     13000 cuMemcpyBatchAsync_v2 v13_cudaMemcpyBatchAsync(
-        to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, _hints: In<u8>, _starts: In<usize>, _hint_count: usize,
+        to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, _hints: In<u8>, _starts: In<usize>,
+        _hint_count: usize,
         stream: Handle
     ) + _ptsz = copy::batch(to, from, sizes, count, stream);
 
@@ -101,7 +104,8 @@ twin_entry_points! {
         = hints::attach(stream, address, flags);
 
     11020 cuMemAllocAsync cudaMallocAsync(out: Out<u64>, size: u64, stream: Handle) + _ptsz => pool::allocate;
-    11020 cuMemAllocFromPoolAsync cudaMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle) + _ptsz
+    11020 cuMemAllocFromPoolAsync cudaMallocFromPoolAsync(out: Out<u64>, size: u64, pool: Handle, stream: Handle)
+        + _ptsz
         => pool::allocate_from;
     11020 cuMemFreeAsync cudaFreeAsync(address: u64, stream: Handle) + _ptsz => pool::free;
     11020 cuDeviceGetDefaultMemPool cudaDeviceGetDefaultMemPool(out: Out<Handle>, device: i32)
@@ -122,7 +126,8 @@ twin_entry_points! {
     11020 cuMemPoolGetAttribute cudaMemPoolGetAttribute(pool: Handle, attribute: u32, out: Out<u64>) => pool::attribute;
     11020 cuMemPoolSetAttribute cudaMemPoolSetAttribute(pool: Handle, attribute: u32, value: In<u64>)
         => pool::set_attribute;
-    11020 cuMemPoolGetAccess cudaMemPoolGetAccess(flags: Out<u32>, pool: Handle, location: In<Location>) => pool::access;
+    11020 cuMemPoolGetAccess cudaMemPoolGetAccess(flags: Out<u32>, pool: Handle, location: In<Location>)
+        => pool::access;
     11020 cuMemPoolSetAccess cudaMemPoolSetAccess(pool: Handle, list: In<Access>, count: usize) => pool::set_access;
 
     2000 cuStreamCreate cudaStreamCreateWithFlags(out: Out<Handle>, flags: u32) = stream::create(out, flags, 0);

@@ -37,7 +37,7 @@ impl Pitched {
 
 /// Applies a `cudaMemcpyKind`.
 pub fn directed(transfer: Transfer, kind: u32) -> Result<Transfer> {
-    ensure(kind <= INFERRED, Code::InvalidMemcpyDirection)?;
+    ensure(kind <= INFERRED || transfer.extent.contains(&0), Code::InvalidMemcpyDirection)?;
     Ok(transfer.between(matches!(kind, TO_DEVICE | WITHIN_DEVICE), matches!(kind, TO_HOST | WITHIN_DEVICE)))
 }
 
@@ -61,9 +61,9 @@ pub fn rows(to: [u64; 2], from: [u64; 2], width: u64, height: u64, kind: u32) ->
 /// The address of some bytes of a symbol. `kind` is `direction` or one that has no direction.
 fn within_symbol(host_variable: Handle, size: u64, offset: u64, kind: u32, direction: u32) -> Result<u64> {
     let (address, available) = symbol(host_variable)?;
-    ensure(offset.saturating_add(size) <= available, Code::InvalidValue)?;
+    ensure(size == 0 || offset.saturating_add(size) <= available, Code::InvalidValue)?;
     ensure([direction, WITHIN_DEVICE, INFERRED].contains(&kind), Code::InvalidMemcpyDirection)?;
-    Ok(address + offset)
+    Ok(address.saturating_add(offset))
 }
 
 pub fn to_symbol(symbol: Handle, from: u64, size: u64, offset: u64, kind: u32) -> Result<Transfer> {
@@ -106,7 +106,14 @@ pub struct PeerCopy3d {
 impl Copy3d {
     /// An array counts its position in elements, and makes the extent do so.
     fn transfer(self) -> Result<Transfer> {
+        if self.extent.contains(&0) {
+            return Ok(Transfer::linear(0, 0, 0));
+        }
         let resolve = |Place { array, pointer, .. }| {
+            ensure(
+                array != Handle::NULL || self.extent[2] == 1 || self.extent[1] <= pointer.height,
+                Code::InvalidPitchValue,
+            )?;
             ensure((array == Handle::NULL) != (pointer.address == 0), Code::InvalidValue)?;
             if array == Handle::NULL { Ok((pointer.side(), 1)) } else { array_side(array) }
         };

@@ -1,14 +1,21 @@
 //! The calling thread's device, which is that of its current context.
 
-use crate::cuda::abi::Out;
-use crate::cuda::code::Result;
-use crate::cuda::driver::{Handle, context};
+use crate::cuda::abi::{In, Out};
+use crate::cuda::code::{Code, Result};
+use crate::cuda::driver::{Handle, context, device};
 
 /// The flag that every context has.
 const MAP_HOST: u32 = 8;
 
 pub fn select(device: i32) -> Result {
     context::set_current(context::adopt_primary(device)?)
+}
+
+/// The first of them is used, unless the thread has a device already.
+pub fn prefer(devices: In<i32>, count: i32) -> Result {
+    let devices = devices.list(count.try_into().map_err(|_| Code::InvalidValue)?)?;
+    devices.iter().try_for_each(|&device| device::check(device).map(drop))?;
+    devices.first().filter(|_| context::current_handle() == Handle::NULL).map_or(Ok(()), |&device| select(device))
 }
 
 pub fn current() -> i32 {

@@ -38,7 +38,8 @@ thread_local! {
 /// Runs the body of an entry point, and keeps its error for `cudaGetLastError`.
 pub fn bare(entry_point: &str, body: impl FnOnce() -> Result) -> u32 {
     let code = boundary(&entry_point[entry_point.find("cuda").unwrap_or(0)..], body);
-    if code != 0 && code != Code::NotReady as u32 {
+    // A host function may have borrowed one of the program's threads.
+    if code != 0 && code != Code::NotReady as u32 && !driver::task::is_in_host_function() {
         LAST_ERROR.set(code);
     }
     code

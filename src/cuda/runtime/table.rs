@@ -25,7 +25,8 @@ entry_points! {
     PLAIN: plain => usize;
     __cudaRegisterFatBinary(fatbin: In<u8>) = library::register(fatbin).0;
     // Loading gives the host its pointers to `__managed__` variables.
-    __cudaInitModule(library: Handle) = (in_context("__cudaInitModule", || library::current_module(library).map(drop)) == 0).into();
+    __cudaInitModule(library: Handle)
+        = (in_context("__cudaInitModule", || library::current_module(library).map(drop)) == 0).into();
     cudaGetLastError() = last_error(true) as usize;
     cudaPeekAtLastError() = last_error(false) as usize;
 }
@@ -66,6 +67,7 @@ entry_points! {
     cudaGetDeviceCount(count: Out<i32>) => driver::device::count;
     cudaGetDevice(out: Out<i32>) = out.set(device::current());
     cudaSetDevice(device: i32) => device::select;
+    cudaSetValidDevices(devices: In<i32>, count: i32) => device::prefer;
     cudaInitDevice(device: i32, device_flags: u32, flags: u32) => device::initialise;
     // All devices are alike.
     cudaChooseDevice(out: Out<i32>) = out.set(0);
@@ -78,7 +80,8 @@ entry_points! {
     cudaDeviceGetPCIBusId(id: Out<u8>, capacity: i32, device: i32) => driver::device::pci_bus_id;
     cudaDeviceGetByPCIBusId(out: Out<i32>, id: In<u8>) => driver::device::by_pci_bus_id;
     cudaDeviceCanAccessPeer(can: Out<i32>, device: i32, peer: i32) => driver::device::can_access_peer;
-    cudaDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) => driver::device::peer_attribute;
+    cudaDeviceGetP2PAttribute(value: Out<i32>, attribute: u32, device: i32, peer: i32)
+        => driver::device::peer_attribute;
     cudaPointerGetAttributes(out: Out<PointerAttributes>, address: u64) => memory::pointer_attributes;
     cudaGetDriverEntryPoint(name: In<u8>, out: Out<*const ()>, flags: u64, status: Out<u32>) + _ptsz
         = lookup::address_with_status(name, out, VERSION, flags, status);
@@ -92,6 +95,10 @@ entry_points! {
     cudaDeviceEnablePeerAccess(peer: i32, flags: u32) => device::enable_peer;
     cudaDeviceDisablePeerAccess(peer: i32) => device::disable_peer;
     cudaThreadSynchronize() => context::synchronize_current;
+    cudaThreadGetLimit(value: Out<usize>, limit: u32) => context::limit;
+    cudaThreadSetLimit(limit: u32, value: usize) => context::set_limit;
+    cudaThreadGetCacheConfig(config: Out<u32>) => context::cache_config;
+    cudaThreadSetCacheConfig(config: u32) => context::set_cache_config;
     cudaStreamCreate(out: Out<Handle>) = stream::create(out, 0, 0);
     cudaEventCreate(out: Out<Handle>) = event::create(out, 0);
 
@@ -111,6 +118,8 @@ entry_points! {
     cudaMalloc(out: Out<u64>, size: u64) = memory::or_null(out, size, driver::memory::allocate);
     cudaMallocManaged(out: Out<u64>, size: u64, attach: u32)
         = memory::or_null(out, size, |out, size| driver::memory::allocate_managed(out, size, attach));
+    // NVIDIA's runtime does not pass on the flag for portable memory, which all pinned memory is.
+    cudaHostAlloc(out: Out<u64>, size: u64, flags: u32) = driver::memory::allocate_pinned(out, size, flags & !1);
     cudaMallocPitch(out: Out<u64>, pitch: Out<u64>, width: u64, height: u64) => memory::allocate_rows;
     cudaMalloc3D(out: Out<Pitched>, extent: Extent) => memory::allocate_box;
     cudaGetSymbolAddress(out: Out<u64>, symbol: Handle) = out.set(memory::symbol(symbol)?.0);

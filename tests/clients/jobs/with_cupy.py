@@ -39,7 +39,12 @@ def test_random() -> None:
 
 
 def test_raw_kernel_in_a_captured_graph() -> None:
-    source = 'extern "C" __global__ void twice(float* x, int n) { int i = blockIdx.x * 256 + threadIdx.x; if (i < n) x[i] *= 2; }'
+    source = """
+        extern "C" __global__ void twice(float* x, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) x[i] *= 2;
+        }
+    """
     twice, x = cp.RawKernel(source, "twice"), cp.asarray(VALUES)
     twice((391,), (256,), (x, np.int32(x.size)))
     with cp.cuda.Stream() as stream:

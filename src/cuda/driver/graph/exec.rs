@@ -143,12 +143,18 @@ pub fn upload(executable: Handle, stream: Handle) -> Result {
 }
 
 pub fn launch(executable: Handle, stream: Handle) -> Result {
+    /// Allows a launch while the program still has memory from the last one.
+    const AUTO_FREE: u64 = 1;
     let stream = stream::find(stream)?;
     stream.refuse_capture()?;
-    let (sequence, earlier) = with(|graphs| {
-        let executable = graphs.executable(executable)?;
-        Ok((executable.sequence(), executable.stream.replace(stream.id)))
-    })?;
+    let (sequence, earlier) = {
+        let objects = &mut *stream.driver.objects();
+        let executable = objects.graphs.executable(executable)?;
+        let is_taken =
+            |step: &Step| matches!(&step.task, Task::Allocate(own) if objects.allocations.contains_key(&own.address));
+        ensure(executable.flags & AUTO_FREE != 0 || !executable.steps.iter().any(is_taken), Code::InvalidValue)?;
+        (executable.sequence(), executable.stream.replace(stream.id))
+    };
     let scheduler = &stream.driver.cpu.scheduler;
     if let Some(earlier) = earlier.filter(|&earlier| earlier != stream.id) {
         scheduler.pending(earlier).into_iter().try_for_each(|mark| scheduler.hold(stream.id, mark))?;

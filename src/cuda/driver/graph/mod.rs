@@ -94,7 +94,11 @@ impl Graphs {
     }
 
     fn duplicate(&mut self, graph: Handle) -> Result<Handle> {
-        let (originals, copy) = (self.members(graph)?.clone(), self.create());
+        let originals = self.members(graph)?.clone();
+        for &node in &originals {
+            ensure(!matches!(self.node(node)?.task, Task::Allocate(_) | Task::Free(_)), Code::NotSupported)?;
+        }
+        let copy = self.create();
         for &original in &originals {
             let task = self.node(original)?.task.clone();
             self.add(copy, &[], task)?;

@@ -40,7 +40,8 @@ twin_entry_points! {
     12030 cuStreamUpdateCaptureDependencies_v2 cudaStreamUpdateCaptureDependencies_v2(
         stream: Handle, nodes: In<Handle>, _data: In<EdgeData>, count: usize, flags: u32
     ) + _ptsz = capture::update_tips(stream, nodes, count, flags);
-    10010 cuThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode(mode: Out<u32>) => capture::exchange_mode;
+    10010 cuThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode(mode: Out<u32>)
+        => capture::exchange_mode;
 
     10000 cuGraphCreate cudaGraphCreate(out: Out<Handle>, flags: u32) => graph::create;
     10000 cuGraphDestroy cudaGraphDestroy(graph: Handle) => graph::destroy;
@@ -191,7 +192,8 @@ entry_points! {
         = capture::info(stream, status, id, Out::NULL, Out::NULL, Out::NULL, Out::NULL);
     10000 cuGraphInstantiate(out: Out<Handle>, graph: Handle) = exec::instantiate(out, graph, 0);
     11000 cuGraphInstantiate_v2(out: Out<Handle>, graph: Handle) = exec::instantiate(out, graph, 0);
-    10020 cuGraphExecUpdate(exec: Handle, graph: Handle, node: Out<Handle>, result: Out<u32>) => exec::update_as_cuda_11;
+    10020 cuGraphExecUpdate(exec: Handle, graph: Handle, node: Out<Handle>, result: Out<u32>)
+        => exec::update_as_cuda_11;
 
     12000 cuGraphAddKernelNode_v2(
         out: Out<Handle>, graph: Handle, after: In<Handle>, count: usize, params: In<KernelParams>
