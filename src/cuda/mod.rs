@@ -25,4 +25,5 @@ pub mod settings;
 mod stdout;
 #[cfg(test)]
 mod support;
+mod texture;
 mod thread_stack;

@@ -76,7 +76,12 @@ fn printf_formats_as_cuda_does() {
         ("%p|%p|%8p|", "u64 0, u64 0x1234, u64 0x12", "(nil)|0x1234|    0x12|", 3),
         ("%s|%.3s|%8s", "u64 0, u64 0, u64 0", "(null)||  (null)", 3),
         ("%s|%.2s|%-6s|%3c", "u64 a, u64 a, u64 a, u32 98", "word|wo|word  |  b", 4),
-        ("%f %.*f %10.3e %G", "f64 1.5, s32 2, f64 1.2345, f64 12345.678, f64 1e20", "1.500000 1.23  1.235e+04 1E+20", 5),
+        (
+            "%f %.*f %10.3e %G",
+            "f64 1.5, s32 2, f64 1.2345, f64 12345.678, f64 1e20",
+            "1.500000 1.23  1.235e+04 1E+20",
+            5,
+        ),
         ("%y|%d|%5%|%", "s32 1", "%y|1|%|%", 1),
     ] {
         let run = run(&engine(), &[&printf(format, arguments)], launch(1, 1)).unwrap();
@@ -87,7 +92,8 @@ fn printf_formats_as_cuda_does() {
 #[test]
 fn each_thread_prints_whole_lines() {
     let run = run(&engine(), &[&printf("thread %d\n", "u32 tid")], launch(300, 70)).unwrap();
-    let mut threads: Vec<u32> = str::from_utf8(&run.printed).unwrap().lines().map(|line| line[7..].parse().unwrap()).collect();
+    let mut threads: Vec<u32> =
+        str::from_utf8(&run.printed).unwrap().lines().map(|line| line[7..].parse().unwrap()).collect();
     threads.sort_unstable();
     assert!(threads.into_iter().eq((0..70).flat_map(|thread| [thread; 300])));
 }
@@ -99,7 +105,9 @@ fn any_format_prints_or_faults() {
         let format: String = (0..12).map(|_| char::from(rng.choice(*b"%%%%*.-#09hlzdxcspfgn$").unwrap())).collect();
         match run(&engine, &[&printf(&format, "s32 -2147483648, s32 2147483647, u64 a")], launch(1, 1)) {
             Ok(run) => assert!(run.printed.len() < 1 << 20 && run.output[0] <= 12, "{format}"),
-            Err(fault) => assert!(matches!(fault.kind, FaultKind::IllegalAddress(_)) && format.contains('s'), "{format}"),
+            Err(fault) => {
+                assert!(matches!(fault.kind, FaultKind::IllegalAddress(_)) && format.contains('s'), "{format}")
+            }
         }
     }
 }
@@ -114,10 +122,12 @@ fn a_function_can_be_declared_inside_a_body() {
 fn a_failed_assertion_has_cudas_line_for_each_thread() {
     let top = ".extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);";
     let top = [top, &text("condition", "i < n"), &text("file", "k.cu"), &text("function", "void k()")].concat();
-    let body = "mov.u32 r, %ctaid.x; mad.lo.u32 r, r, 4, tid; sub.u32 r, r, 402; setp.lt.u32 p, r, 2; mov.u64 a, condition;
+    let body =
+        "mov.u32 r, %ctaid.x; mad.lo.u32 r, r, 4, tid; sub.u32 r, r, 402; setp.lt.u32 p, r, 2; mov.u64 a, condition;
                 mov.u64 b, file; mov.u64 at, function; @p call __assertfail, (a, b, 12, at, 1);";
     let fault = run(&engine(), &[&kernel(&top, body)], launch(5000, 4)).err().unwrap();
-    let line = |thread| format!("k.cu:12: void k(): block: [100,0,0], thread: [{thread},0,0] Assertion `i < n` failed.");
+    let line =
+        |thread| format!("k.cu:12: void k(): block: [100,0,0], thread: [{thread},0,0] Assertion `i < n` failed.");
     assert_eq!(fault.kind, FaultKind::Assertion(vec![line(2), line(3)]));
     assert!(fault.to_string().ends_with(&line(3)));
 }
@@ -185,7 +195,10 @@ fn linked_modules_share_what_is_visible_and_nothing_else() {
         "call (a), get; st.u64 [out], a; call (a), other; st.u64 [out+8], a; ld.u64 a, [shared]; st.u64 [out+16], a;",
     );
     let second = |end| {
-        format!("{HEADER}{} .visible .global .u64 shared = 3;\n.visible .func (.reg .b64 r) other() {{ call (r), get; {end} }}", own(2))
+        format!(
+            "{HEADER}{} .visible .global .u64 shared = 3;\n.visible .func (.reg .b64 r) other() {{ call (r), get; {end} }}",
+            own(2)
+        )
     };
     assert_eq!(run(&engine(), &[&first, &second("")], launch(1, 1)).unwrap().output[..3], [1, 2, 3]);
     let message = run(&engine(), &[&first, &second("trap;")], launch(1, 1)).err().unwrap().to_string();

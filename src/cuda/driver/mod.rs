@@ -49,7 +49,13 @@ use crate::device::cpu::Cpu;
 /// CUDA 13.0.
 pub const VERSION: i32 = 13000;
 
-pub const TABLES: &[Table] = &[table::ENTRY_POINTS, twins::DRIVER, graph::table::ENTRY_POINTS, graph::table::DRIVER];
+pub const TABLES: &[Table] = &[
+    table::ENTRY_POINTS,
+    twins::DRIVER,
+    graph::table::ENTRY_POINTS,
+    graph::table::DRIVER,
+    super::texture::table::DRIVER,
+];
 pub const MISSING: Table = missing::ENTRY_POINTS;
 
 static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();

@@ -16,6 +16,8 @@ use super::pool::{Choice, Pool, Source};
 use super::stream::Stream;
 use crate::cuda::code::{Code, Result};
 use crate::cuda::settings::MAX_DEVICES;
+use crate::cuda::texture::array::Array;
+use crate::cuda::texture::object::Object;
 
 /// Any of CUDA's opaque handles, such as a `CUcontext` or a `cudaStream_t`.
 #[repr(transparent)]
@@ -99,6 +101,9 @@ pub struct Objects {
     pub events: Table<Event>,
     pub pools: Table<Pool>,
     pub pool_choices: BTreeMap<Source, Choice>,
+    pub arrays: Table<Array>,
+    /// Texture and surface objects, by the handle that kernels use.
+    pub textures: BTreeMap<u64, Object>,
     pub graphs: Graphs,
     pub captures: Captures,
     /// By address.
@@ -114,6 +119,8 @@ impl Objects {
         self.linkers.remove_owned(context);
         self.streams.remove_owned(context);
         self.events.remove_owned(context);
+        self.arrays.remove_owned(context);
+        self.textures.retain(|_, texture| texture.context != context);
         let owned = self.allocations.iter().filter(|(_, allocation)| allocation.context == context);
         let addresses: Vec<u64> = owned.map(|(&address, _)| address).collect();
         addresses.into_iter().filter_map(|address| self.remove_allocation(address)).collect()

@@ -3,7 +3,8 @@
 use super::Handle;
 use super::copy::{Extent, Side, Transfer};
 use crate::cuda::abi::In;
-use crate::cuda::code::{Code, Failure, Result, ensure};
+use crate::cuda::code::{Code, Result, ensure};
+use crate::cuda::texture::array;
 
 /// What each side has, from its `CUmemorytype` on.
 #[repr(C)]
@@ -22,7 +23,7 @@ impl Place {
         let side = match self.kind {
             1 => Side::pitched(self.host, pitch, rows),
             2 => Side::pitched(self.device, pitch, rows).on_device(),
-            3 => array_side(self.array)?.0,
+            3 => return array::side(self.array, position, extent),
             UNIFIED => Side::pitched(self.device, pitch, rows),
             _ => return Err(Code::InvalidValue.into()),
         };
@@ -98,9 +99,4 @@ impl From<Transfer> for Copy3d {
         };
         Self { from: side(from), to: side(to), extent }
     }
-}
-
-/// The memory of an array, and the bytes of one of its elements.
-pub fn array_side(_array: Handle) -> Result<(Side, u64)> {
-    Err(Failure::unsupported("copying to or from a CUDA array"))
 }

@@ -5,13 +5,13 @@ use crate::cuda::abi::In;
 use crate::cuda::code::{Code, Result, ensure};
 use crate::cuda::driver::copy::{Side, Transfer};
 use crate::cuda::driver::fill::Fill;
-use crate::cuda::driver::pitched::array_side;
 use crate::cuda::driver::{Handle, device};
+use crate::cuda::texture::array;
 
 /// The `cudaMemcpyKind`s after host to host.
-const TO_DEVICE: u32 = 1;
-const TO_HOST: u32 = 2;
-const WITHIN_DEVICE: u32 = 3;
+pub const TO_DEVICE: u32 = 1;
+pub const TO_HOST: u32 = 2;
+pub const WITHIN_DEVICE: u32 = 3;
 const INFERRED: u32 = 4;
 
 /// `cudaExtent` and `cudaPos`
@@ -109,21 +109,25 @@ impl Copy3d {
         if self.extent.contains(&0) {
             return Ok(Transfer::linear(0, 0, 0));
         }
-        let resolve = |Place { array, pointer, .. }| {
+        let element = |Place { array, pointer, .. }| {
             ensure(
                 array != Handle::NULL || self.extent[2] == 1 || self.extent[1] <= pointer.height,
                 Code::InvalidPitchValue,
             )?;
             ensure((array == Handle::NULL) != (pointer.address == 0), Code::InvalidValue)?;
-            if array == Handle::NULL { Ok((pointer.side(), 1)) } else { array_side(array) }
+            if array == Handle::NULL { Ok(1) } else { array::element_bytes(array) }
         };
-        let (to, from) = (resolve(self.to)?, resolve(self.from)?);
         let in_bytes = |[x, y, z]: [u64; 3], element: u64| [x.saturating_mul(element), y, z];
-        let extent = in_bytes(self.extent, to.1.max(from.1));
+        let extent = in_bytes(self.extent, element(self.to)?.max(element(self.from)?));
         let is_one_row = extent[1] <= 1 && extent[2] <= 1;
-        ensure(is_one_row || extent[0] <= to.0.pitch.min(from.0.pitch), Code::InvalidPitchValue)?;
-        let to = to.0.window(in_bytes(self.to.position, to.1), extent)?;
-        let from = from.0.window(in_bytes(self.from.position, from.1), extent)?;
+        let side = |place @ Place { array, position, pointer }| {
+            if array != Handle::NULL {
+                return array::side(array, in_bytes(position, element(place)?), extent);
+            }
+            ensure(is_one_row || extent[0] <= pointer.pitch, Code::InvalidPitchValue)?;
+            pointer.side().window(position, extent)
+        };
+        let (to, from) = (side(self.to)?, side(self.from)?);
         directed(Transfer { to, from, extent }, self.kind)
     }
 }

@@ -26,6 +26,8 @@ pub const TABLES: &[Table] = &[
     table::INITIALISED,
     table::IN_CONTEXT,
     graph::ENTRY_POINTS,
+    super::texture::table::RUNTIME,
+    super::texture::table::FORMATS,
     driver::twins::RUNTIME,
     driver::graph::table::RUNTIME,
 ];
