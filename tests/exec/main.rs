@@ -12,14 +12,20 @@ mod contract;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod programs;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod textures;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod trials;
 
 fn main() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     match &std::env::args().collect::<Vec<_>>()[1..] {
-        [flag, name] if flag == "--scenario" => {
-            contract::SCENARIOS.iter().chain(programs::SCENARIOS).find(|scenario| scenario.0 == name).unwrap().1()
-        }
+        [flag, name] if flag == "--scenario" => contract::SCENARIOS
+            .iter()
+            .chain(programs::SCENARIOS)
+            .chain(textures::SCENARIOS)
+            .find(|scenario| scenario.0 == name)
+            .unwrap()
+            .1(),
         _ => libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials::all()).exit(),
     }
 }

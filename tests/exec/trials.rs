@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use libtest_mimic::Trial;
 
-use crate::contract;
+use crate::{contract, textures};
 
 const PTXLAB: &str = env!("CARGO_BIN_EXE_ptxlab");
 
@@ -36,7 +36,10 @@ pub fn all() -> Vec<Trial> {
             Ok(())
         })
     }
-    let recorded = contract::SCENARIOS.iter().map(|&(name, _)| trial(format!("h100::{name}"), || answers_alike(name)));
+    let recorded = contract::SCENARIOS
+        .iter()
+        .chain(textures::SCENARIOS)
+        .map(|&(name, _)| trial(format!("h100::{name}"), || answers_alike(name)));
     recorded.chain(others.map(|(name, test)| trial(name.to_owned(), test))).collect()
 }
 

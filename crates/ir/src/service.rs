@@ -36,7 +36,7 @@ pub struct Geometry {
 /// How a texture is read. Any operands that it lists follow the common ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
-    /// One texel, at integer coordinates. Operand: the level, as an integer.
+    /// One texel, at integer coordinates.
     Fetch,
     /// Filtered, at the finest level.
     Base,

@@ -49,7 +49,7 @@ pub fn blend(reading: Reading, quads: &[Quad], channel: usize) -> u32 {
         Reading::Normalized(Channel::U16) => share(nearest(integers(Channel::U16)), 65535.0),
         Reading::Normalized(stored) => share(nearest(integers(stored)), 32767.0),
         Reading::Single => {
-            let sum = floats(quads, f32::MANTISSA_DIGITS, 1, |texel| texel[channel]);
+            let sum = floats(quads, f32::MANTISSA_DIGITS + GUARD_BITS, 1, |texel| texel[channel]);
             // Ties go away from zero, and subnormals are flushed.
             let rounded = f64::from_bits((sum.to_bits() + (1 << 28)) >> 29 << 29);
             let flushed = if rounded.abs() < f32::MIN_POSITIVE.into() { 0f64.copysign(sum) } else { rounded };
@@ -57,7 +57,8 @@ pub fn blend(reading: Reading, quads: &[Quad], channel: usize) -> u32 {
         }
         Reading::Half | Reading::Srgb => {
             const LOWEST_EXPONENT: u32 = 127 - 14;
-            let sum = floats(quads, 11, LOWEST_EXPONENT, |texel| reading.value(texel[channel]));
+            let digits = if reading == Reading::Half { 11 + GUARD_BITS } else { 8 };
+            let sum = floats(quads, digits, LOWEST_EXPONENT, |texel| reading.value(texel[channel]));
             // Cutting first changes no rounding to nearest with ties away.
             let cut = f64::from_bits(sum.to_bits() >> 29 << 29) as f32;
             Reading::Half.value(SmallFloat::F16.encode(Rounding::NearestAway, false, cut))
@@ -65,7 +66,13 @@ pub fn blend(reading: Reading, quads: &[Quad], channel: usize) -> u32 {
     }
 }
 
-/// The sum before its last rounding. `value` gives a texel as an f32 of `digits` digits.
+/// A texel of a gather. Signed bytes are widened as for blending.
+pub fn gathered(reading: Reading, stored: u32) -> u32 {
+    let alone = Quad { texels: [[stored; 4]; 4], weights: [ONE, 0, 0, 0] };
+    if reading == Reading::Normalized(Channel::S8) { blend(reading, &[alone], 0) } else { reading.value(stored) }
+}
+
+/// The sum before its last rounding. `value` gives a texel as an f32, of which the largest keeps `digits` digits.
 #[inline(always)]
 fn floats(quads: &[Quad], digits: u32, lowest_exponent: u32, value: impl Fn(&[u32; 4]) -> u32) -> f64 {
     let power = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
@@ -80,7 +87,7 @@ fn floats(quads: &[Quad], digits: u32, lowest_exponent: u32, value: impl Fn(&[u3
             sum += values.iter().map(|&bits| f64::from(f32::from_bits(bits))).sum::<f64>();
             continue;
         }
-        let step = top as i32 - 126 - (digits + GUARD_BITS) as i32;
+        let step = top as i32 - 126 - digits as i32;
         let term =
             |tap: usize| (f64::from(f32::from_bits(values[tap])) * power(-step)) as i64 * i64::from(quad.weights[tap]);
         sum += (0..4).map(term).sum::<i64>() as f64 * power(step - 8);

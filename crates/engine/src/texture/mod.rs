@@ -41,7 +41,7 @@ pub struct Sampler {
     pub border: [u32; 4],
     /// Whether neighbouring texels are blended.
     pub linear: bool,
-    /// Whether coordinates run from 0 to 1.
+    /// Whether coordinates run from 0 to 1, as those of a mipmap always do.
     pub normalized: bool,
     /// Whether integers of 8 and 16 bits stay integers, rather than become floats of magnitude up to 1.
     pub as_integer: bool,

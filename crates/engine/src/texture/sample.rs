@@ -2,12 +2,12 @@
 
 use ptxlab_ir::Lookup;
 
-use super::blend::{ONE, Quad, blend, quad_weights, split};
+use super::blend::{ONE, Quad, blend, gathered, quad_weights, split};
 use super::format::Reading;
 use super::{AddressMode, Geometry, Image, Texture, cube, detail};
 use crate::memory::Region;
 
-/// The bits of a normalised coordinate's fraction that count.
+/// The bits of a normalised coordinate's fraction that count, along an axis of up to 8192 texels.
 const FRACTION_BITS: u32 = 21;
 /// No texture reaches this far.
 const FAR: f64 = (1 << 24) as f64;
@@ -76,7 +76,7 @@ impl Unit {
         let is_cube = image.geometry.is_some_and(|geometry| geometry.cube);
         let mode = |mode| match mode {
             _ if image.size.contains(&0) => AddressMode::Border,
-            AddressMode::Wrap | AddressMode::Mirror if !sampler.normalized => AddressMode::Clamp,
+            AddressMode::Wrap | AddressMode::Mirror if !sampler.normalized && !is_cube => AddressMode::Clamp,
             _ if is_cube && sampler.seamless => AddressMode::Clamp,
             _ => mode,
         };
@@ -97,6 +97,7 @@ impl Unit {
         let Texture { image, sampler } = &self.texture;
         let Some(own) = image.geometry else { return Ok(lookup == Lookup::Fetch && asked.axes == 1) };
         match lookup {
+            Lookup::Fetch if own.axes == 1 && !asked.layered => Ok(false),
             _ if own.cube != asked.cube => Err("a lookup of a cubemap in another geometry, or the reverse"),
             Lookup::Gradient if sampler.anisotropic => Err("anisotropic filtering"),
             Lookup::Gradient if own.cube && image.levels > 1 => Err("a lookup of a mipmapped cubemap by gradients"),
@@ -115,7 +116,7 @@ impl Unit {
         if let Lookup::Gather(channel) = lookup {
             let ([x, y], channel) = ([0, 1].map(|axis| self.pair(image, &spot, axis, false)), usize::from(channel));
             let texels = self.quad(memory, image, [x, y], Some(spot.slice), ONE)?.texels;
-            return Ok([2, 3, 1, 0].map(|tap| self.readings[channel].value(texels[tap][channel])));
+            return Ok([2, 3, 1, 0].map(|tap| gathered(self.readings[channel], texels[tap][channel])));
         }
         if !sampler.linear && (!sampler.linear_levels || self.levels.len() == 1) {
             return Ok(self.values(self.nearest(memory, image, &spot)?));
@@ -145,10 +146,10 @@ impl Unit {
     /// Integer coordinates know no address modes.
     #[inline(always)]
     fn fetch(&self, memory: &Region, request: &Request) -> Texel {
-        let Some(image) = self.levels.get(request.detail[0] as usize) else { return Ok([0; 4]) };
+        let image = &self.texture.image;
         let mut at = [0, 1, 2].map(|axis| request.coordinates[axis].wrapping_add_signed(request.offsets[axis]));
         if image.axes() < 3 {
-            at[2] = request.layer.min(image.size[2] - 1);
+            at[2] = request.layer;
         }
         if (0..3).any(|axis| at[axis] >= image.size[axis]) {
             return Ok([0; 4]);
@@ -165,8 +166,17 @@ impl Unit {
             let slice = request.layer.min(image.size[2] / 6 - 1) * 6 + face;
             return Spot { coordinates: [s, t, 0.0], offsets, slice, normalized: true };
         }
-        let coordinates = given.map(|value| if value.abs() >= f32::MIN_POSITIVE { value.into() } else { 0.0 });
-        Spot { coordinates, offsets, slice: request.layer.min(image.size[2] - 1), normalized: sampler.normalized }
+        let mut coordinates = given.map(|value| if value.abs() >= f32::MIN_POSITIVE { value.into() } else { 0.0 });
+        // A texture of one row is read along its upper edge, but a layer of one row along its middle.
+        if image.geometry.is_some_and(|geometry| geometry.axes == 1 && geometry.layered) {
+            coordinates[1] = 0.5;
+        }
+        Spot {
+            coordinates,
+            offsets,
+            slice: request.layer.min(image.size[2] - 1),
+            normalized: sampler.normalized || image.levels > 1,
+        }
     }
 
     /// In 256ths.
@@ -196,7 +206,7 @@ impl Unit {
     fn position(&self, image: &Image, spot: &Spot, axis: usize) -> i64 {
         let (coordinate, size) = (spot.coordinates[axis].clamp(-FAR, FAR), image.size[axis]);
         let position = if spot.normalized {
-            let bits = FRACTION_BITS.max(6 + size.next_power_of_two().ilog2());
+            let bits = FRACTION_BITS + u32::from(size > 1 << 13) + u32::from(size > 1 << 16);
             (floor(coordinate * f64::from(1 << bits)).wrapping_mul(size.into())) >> (bits - 9)
         } else {
             floor(coordinate * 512.0)
@@ -284,8 +294,8 @@ impl Unit {
                 }
                 None => {
                     let orphan = std::mem::take(&mut quad.weights[tap]);
-                    [1, 2].into_iter().for_each(|beside| quad.weights[tap ^ beside] += orphan / 3);
-                    quad.weights[tap ^ 3] += orphan - orphan / 3 * 2;
+                    [1, 2].into_iter().for_each(|beside| quad.weights[tap ^ beside] += (orphan + 1) / 3);
+                    quad.weights[tap ^ 3] += orphan - (orphan + 1) / 3 * 2;
                 }
             }
         }

@@ -58,7 +58,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         let [d, at, rest @ ..] = operands else { return self.lacks("a result and coordinates") };
         let (mut args, zero) = (self.site(at, geometry)?, self.b.word(0));
         let (detail, rest) = match (lookup, rest) {
-            (Lookup::Level, [level, rest @ ..]) => (vec![self.read(level, if is_float { F32 } else { B32 })?], rest),
+            (Lookup::Level, [level, rest @ ..]) => (vec![self.read(level, B32)?], rest),
             (Lookup::Gradient, [along_x, along_y, rest @ ..]) => {
                 let (x, y) = (self.coordinates(along_x, geometry, false)?, self.coordinates(along_y, geometry, false)?);
                 ([&x[1..], &y[1..]].concat(), rest)
@@ -74,7 +74,7 @@ impl<'a, 'm> Lowerer<'a, 'm> {
         }
         args.extend(detail);
         if !is_float {
-            if geometry.cube || !matches!(lookup, Lookup::Base | Lookup::Level) {
+            if geometry.cube || lookup != Lookup::Base {
                 return self.refuse("ptxlab takes its coordinates as floats only");
             }
             lookup = Lookup::Fetch;
