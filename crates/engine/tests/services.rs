@@ -205,6 +205,16 @@ fn linked_modules_share_what_is_visible_and_nothing_else() {
     assert!(message.contains("--> b.ptx:3:") && message.contains("called at a.ptx:4:"), "{message}");
 }
 
+/// As tiles of several warps use it, in a kernel that has no shared variable and no barrier.
+#[test]
+fn the_reserved_shared_memory_is_there_and_starts_as_zeros() {
+    let body = "mov.u32 r, %reserved_smem_offset_1; cvt.u64.u32 a, r; cvta.shared.u64 a, a;
+                atom.add.u32 r, [a+284], 1; st.u32 [at], r;";
+    let mut tickets = run(&engine(), &[&kernel("", body)], launch(1, 64)).unwrap().output[..64].to_vec();
+    tickets.sort_unstable();
+    assert!(tickets.into_iter().eq(0..64));
+}
+
 /// In each round every block adds 1 to a counter, waits as `grid.sync()` does, and traps unless all have added.
 #[test]
 fn a_cooperative_grid_that_fills_the_gpu_synchronises() {

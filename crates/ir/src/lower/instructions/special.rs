@@ -15,7 +15,10 @@ impl<'a, 'm> Lowerer<'a, 'm> {
     /// The value of `operand`, if it is a special register.
     pub fn special_register(&mut self, operand: &Operand<'m>) -> Result<Option<Expr<'a>>> {
         Ok(match operand.kind {
-            OperandKind::Name(name) => self.scalar_special(name),
+            OperandKind::Name(name) => {
+                self.program.block_cooperates |= name.starts_with("%reserved_smem_offset_");
+                self.scalar_special(name)
+            }
             OperandKind::Component(name, component) => {
                 let axis = ["x", "y", "z", "w"].iter().position(|&axis| axis == component);
                 match axis.and_then(|axis| self.vector_special(name, axis as u8)) {
@@ -76,13 +79,14 @@ impl<'a, 'm> Lowerer<'a, 'm> {
             "%aggr_smem_size" => shared_end(),
             "%total_smem_size" => (shared_end() - RESERVED_SHARED + (SHARED_UNIT - 1)) & !(SHARED_UNIT - 1),
             "%reserved_smem_offset_cap" => b.word(RESERVED_SHARED),
+            // Cooperative groups keep their barriers and scratch from offset 1 to the end.
             "%reserved_smem_offset_end" => b.word(288),
             "%is_explicit_cluster" => b.truth(false),
             "%cluster_nctarank" => b.word(1),
             "%cluster_ctarank" | "%reserved_smem_offset_begin" | "%current_graph_exec" => b.word(0),
             "%envreg1" => b.special(Special::Workspace(1)),
             "%envreg2" => b.special(Special::Workspace(0)),
-            _ if numbered("%envreg", 32) || numbered("%pm", 8) => b.word(0),
+            _ if numbered("%envreg", 32) || numbered("%pm", 8) || numbered("%reserved_smem_offset_", 2) => b.word(0),
             _ => return None,
         })
     }
