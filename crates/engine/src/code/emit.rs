@@ -65,7 +65,7 @@ pub(super) struct Emitter<I> {
 pub(super) struct FunctionCode<'f> {
     pub function: &'f Function,
     pub registers: SecondaryMap<Value, Reg>,
-    liveness: Liveness,
+    pub liveness: Liveness,
     positions: SecondaryMap<Block, usize>,
     first_label: u32,
 }

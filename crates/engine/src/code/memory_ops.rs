@@ -21,6 +21,8 @@ type PlanKey = (Reg, Reg, u8, u8, bool);
 #[derive(Default)]
 pub struct Caches {
     plans: FxHashMap<PlanKey, u32>,
+    /// For each index of the current function, how many accesses use it.
+    accesses: SecondaryMap<Value, u32>,
     sites: FxHashMap<(Option<Space>, AccessKind, Option<Reg>), u32>,
 }
 
@@ -42,9 +44,11 @@ impl<I: Isa> Emitter<I> {
     /// For each varying index, the plans that go stale when it is computed again.
     pub(super) fn plans_by_index(&mut self, code: &FunctionCode) -> SecondaryMap<Value, SmallVec<[u32; 2]>> {
         let mut plans = SecondaryMap::<Value, SmallVec<[u32; 2]>>::new();
+        self.caches.accesses.clear();
         for inst in code.function.body() {
             let Some(access) = inst.op.access() else { continue };
             let index = Address::split(&inst.args).0.index;
+            self.caches.accesses[index] += 1;
             if code.function.shapes[index] == Shape::Varying {
                 let plan = self.plan(Address::split(&code.registers_of(&inst.args)).0, inst.op, access);
                 if !plans[index].contains(&plan) {
@@ -110,7 +114,20 @@ impl<I: Isa> Emitter<I> {
         let is_uniform_load = kind == AccessKind::Read && op.results[0].is_scalar();
         let is_patterned = op.own_plan.is_some() && access.count == 1 && !op.takes_turns();
         op.shortcut = (is_uniform_load || is_patterned).then_some(number);
-        let run = if is_patterned { access::quick_handler(self.isa, &op) } else { op.run };
+        let indexes_array = access.widen != Widen::No
+            && access.count == 1
+            && code.function.as_constant(values.scale) == Some(access.element_size.into());
+        let is_passing_index = code.function.shapes[values.index] == Shape::Varying
+            && !code.liveness.crosses_blocks[values.index]
+            && self.caches.accesses[values.index] == 1;
+        let is_plain_load = kind == AccessKind::Read && !op.takes_turns() && access.space != Some(Space::Local);
+        let run = if is_patterned {
+            access::quick_handler(self.isa, &op)
+        } else if is_plain_load && indexes_array && is_passing_index {
+            access::direct_handler(self.isa, &op)
+        } else {
+            op.run
+        };
         let value = if kind == AccessKind::Read { op.results[0] } else { op.data[0] };
         self.push(run, value, &[address.base, address.bias, address.scale]).detail = number;
         self.note_role(Role::Memory);

@@ -8,6 +8,7 @@ mod files;
 mod forms;
 mod fuzz;
 mod gpu;
+mod indexing;
 mod random;
 mod rng;
 

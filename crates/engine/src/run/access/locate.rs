@@ -27,7 +27,7 @@ pub struct Found<'v> {
 
 /// The generic address for `index`, unless the sum that is widened wraps somewhere in the `range` above it.
 #[inline(always)]
-fn address(registers: &Registers, op: &MemoryOp, index: u64, range: u32) -> Option<u64> {
+pub(super) fn address(registers: &Registers, op: &MemoryOp, index: u64, range: u32) -> Option<u64> {
     let sum =
         || (registers.scalar(op.address.bias) as u32).wrapping_add(op.access.index_offset).wrapping_add(index as u32);
     let index = match op.access.widen {

@@ -5,6 +5,7 @@
 //! checked by itself.
 
 mod atomic;
+mod direct;
 mod history;
 mod local;
 mod locate;
@@ -44,6 +45,16 @@ pub fn quick_handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
         2 => sized::<I, u16>(isa, op.kind),
         4 => sized::<I, u32>(isa, op.kind),
         _ => sized::<I, u64>(isa, op.kind),
+    }
+}
+
+/// The handler that tries to do without a plan first.
+pub fn direct_handler<I: Isa>(isa: I, op: &MemoryOp) -> Run {
+    match op.access.element_size {
+        1 => isa.compile::<direct::Load<u8>>(),
+        2 => isa.compile::<direct::Load<u16>>(),
+        4 => isa.compile::<direct::Load<u32>>(),
+        _ => isa.compile::<direct::Load<u64>>(),
     }
 }
 

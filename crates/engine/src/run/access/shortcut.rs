@@ -128,7 +128,7 @@ impl Shortcut {
 
 /// Runs the operation in full, which may leave a shortcut for the next time.
 #[inline(always)]
-fn go_the_long_way(strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
+pub(super) fn go_the_long_way(strip: &mut Strip, op: &Op, pc: usize, context: &Context) -> usize {
     (context.program.memory_ops[op.detail as usize].run)(strip, op, pc, context)
 }
 
