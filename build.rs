@@ -35,7 +35,8 @@ fn main() {
 
 fn build(out: &Path) -> Vec<u8> {
     let crates = fs::read_dir("crates").into_iter().flatten().flatten().map(|entry| entry.path());
-    let own = ["Cargo.toml", "Cargo.lock", "src/lib.rs", "src/cuda", "src/device", "src/profile"].map(PathBuf::from);
+    let own = ["Cargo.toml", "Cargo.lock", "src/lib.rs", "src/check", "src/cuda", "src/device", "src/profile"]
+        .map(PathBuf::from);
     for source in crates.flat_map(|folder| [folder.join("Cargo.toml"), folder.join("src")]).chain(own) {
         if source.exists() {
             println!("cargo::rerun-if-changed={}", source.display());

@@ -17,6 +17,7 @@
 
 #[cfg(all(feature = "gpu", feature = "reports"))]
 pub mod bench;
+pub mod check;
 #[cfg(feature = "reports")]
 pub mod compare;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -30,7 +31,7 @@ pub mod profile;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[doc(hidden)]
-pub use cuda::settings as exec;
+pub use cuda::{observations, settings as exec};
 pub use device::*;
 
 #[cfg(doctest)]

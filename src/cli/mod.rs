@@ -8,6 +8,7 @@ mod document;
 mod exec;
 mod inspect;
 mod launching;
+mod observing;
 mod replacement;
 mod run;
 

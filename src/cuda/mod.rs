@@ -16,6 +16,7 @@ mod code;
 mod driver;
 mod interrupt;
 mod model;
+pub mod observations;
 mod process;
 #[cfg(target_arch = "x86_64")]
 mod redirect;

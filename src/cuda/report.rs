@@ -64,6 +64,10 @@ impl Monitor for Reporter {
         super::stdout::write(text);
     }
 
+    fn found(&self, finding: &crate::check::Finding) {
+        super::observations::write_finding(finding);
+    }
+
     fn end(&self) {
         interrupt::release();
     }

@@ -29,6 +29,14 @@ pub(super) trait Backend: Any + Send + Sync {
     fn create_stream(&self) -> Result<StreamId>;
     fn destroy_stream(&self, stream: StreamId);
     fn synchronize(&self, stream: StreamId) -> Result<()>;
+    /// What it has found, if it checks.
+    fn findings(&self) -> Option<Vec<crate::check::Finding>> {
+        None
+    }
+    /// What it has counted, if it counts.
+    fn profile(&self) -> Option<crate::profile::Profile> {
+        None
+    }
 }
 
 /// A loaded module.

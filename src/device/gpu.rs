@@ -45,6 +45,9 @@ fn explain(error: DriverError) -> String {
 
 impl Gpu {
     pub fn new(options: Options) -> Result<Arc<Self>> {
+        if options.observe.is_some() {
+            return Err(Error::Invalid("checking and profiling need the CPU, not a GPU".to_owned()));
+        }
         // SAFETY: loading the driver has no preconditions.
         if !unsafe { sys::is_culib_present() } {
             return Err(Error::Gpu("there is no GPU to use: NVIDIA's driver (libcuda) is not installed".to_owned()));

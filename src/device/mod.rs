@@ -10,6 +10,7 @@ mod kernel;
 mod launch;
 mod module;
 mod names;
+mod observe;
 mod options;
 mod stream;
 mod units;
@@ -30,6 +31,7 @@ pub use kernel::{Kernel, Param, ParamKind, Resources};
 pub use launch::{Arg, Dim3, Launch, Value, limits};
 pub use module::Module;
 pub(crate) use module::kernel_names;
+pub use observe::Observe;
 pub use options::{Monitor, Options};
 pub use stream::Stream;
 

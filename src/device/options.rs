@@ -26,6 +26,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// Follows launches, and can stop them.
     pub monitor: Option<Arc<dyn Monitor>>,
+    /// Makes the CPU check or count what kernels do.
+    pub observe: Option<super::Observe>,
 }
 
 impl Options {
@@ -71,6 +73,9 @@ pub trait Monitor: Send + Sync {
     fn print(&self, text: &[u8]) {
         print_to_stdout(text);
     }
+
+    /// Comes with each finding of a checked device, when its launch of any length has ended.
+    fn found(&self, _finding: &crate::check::Finding) {}
 
     /// Comes last, once for each `begin`.
     fn end(&self) {}

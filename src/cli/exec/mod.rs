@@ -11,15 +11,17 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use super::launching::Launching;
+use super::observing::Observing;
 
 const EXAMPLES: &str = "\
 Examples:
   ptxlab exec -- ctest --test-dir build
   ptxlab exec --arch sm_80 --devices 2 -- pytest
   ptxlab exec --timeout 60 -- cargo test
+  ptxlab exec --check --report findings.json -- ./tests
 
 The exit status is the command's. A 0 becomes 1 if the command needed something that ptxlab lacks,
-or if a kernel timed out or deadlocked.";
+if a kernel timed out or deadlocked, or if --check found anything.";
 
 /// Run a CUDA program on the CPU, by giving it ptxlab's libcuda and libcudart
 #[derive(clap::Args)]
@@ -39,6 +41,9 @@ pub struct Exec {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+
+    #[command(flatten)]
+    observing: Observing,
 }
 
 impl Exec {

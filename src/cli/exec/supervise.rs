@@ -11,9 +11,10 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use libc::{SIGCHLD, SIGINT, SIGTERM, c_int, pid_t};
 use ptxlab::exec::{Model, Settings};
+use ptxlab::observations;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::library::Folder;
 use super::{Exec, environment};
@@ -23,7 +24,7 @@ use crate::cli::launching::Launching;
 const HEAD_START: Duration = Duration::from_millis(100);
 
 pub fn run(exec: Exec) -> Result<ExitCode> {
-    let Exec { arch, devices, launching: Launching { threads, timeout }, command } = exec;
+    let Exec { arch, devices, launching: Launching { threads, timeout }, command, observing } = exec;
     let model = Model::named(&arch).context("unknown architecture")?;
     // A wrong PTXLAB_SIMD is our error, not the command's.
     ptxlab::Device::cpu()?;
@@ -33,12 +34,22 @@ pub fn run(exec: Exec) -> Result<ExitCode> {
 
     let mut child = Command::new(&command[0]);
     child.args(&command[1..]).envs(settings.to_environment()).envs(environment::variables(library.path()));
+    let folder = |observer| TempDir::with_prefix("ptxlab-").map(|folder| (observer, folder));
+    let observed = observing.prepare()?.map(folder).transpose().context("cannot create a temporary folder")?;
+    child.envs(
+        observed.iter().flat_map(|(observer, folder)| observations::environment(observer.observe, folder.path())),
+    );
     let status = wait(child).with_context(|| format!("cannot run {:?}", command[0]))?;
+    let is_clean =
+        observed.map_or(Ok(true), |(observer, folder)| observer.show_folder(folder.path(), status.success()))?;
 
     let findings = fs::read_to_string(findings.path()).unwrap_or_default();
     if status.success() && !findings.is_empty() {
         anstream::eprintln!("error: the command exited with 0, but not all of its CUDA work was done:");
         findings.lines().collect::<BTreeSet<_>>().iter().for_each(|finding| anstream::eprintln!("  {finding}"));
+        return Ok(ExitCode::FAILURE);
+    }
+    if status.success() && !is_clean {
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8))

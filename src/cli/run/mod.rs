@@ -22,6 +22,7 @@ use anyhow::{Context, Result, ensure};
 use ptxlab::{Device, Dim3, Error, FaultKind, Launch, Options};
 
 use super::launching::{INTERRUPTED, Launching};
+use super::observing::Observing;
 use super::replacement::Replacement;
 use arguments::Arguments;
 use array::Array;
@@ -51,7 +52,7 @@ Examples:
   ptxlab run saxpy.ptx --grid 1 --block 8 8 2.0 range:f32:8 fill:f32:8:1
   ptxlab run saxpy.ptx --grid 4 --block 256 1000 2.0 x.npy y=y.npy --save y=result.npy
 
-The exit status is 1 if the kernel faults or times out, and 2 if it cannot be started.";
+The exit status is 1 if the kernel faults or times out or --check finds anything, and 2 if it cannot be started.";
 
 /// Run one kernel on given arrays, and print or save the results
 #[derive(clap::Args)]
@@ -94,6 +95,9 @@ pub struct Run {
 
     #[command(flatten)]
     launching: Launching,
+
+    #[command(flatten)]
+    observing: Observing,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -132,18 +136,21 @@ fn destination(text: &str) -> Result<(String, PathBuf), &'static str> {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let terminal = Arc::new(Terminal::new()?);
-        match self.execute(&terminal) {
+        let observer = self.observing.prepare()?;
+        let device = self.open_device(&terminal, observer.as_ref().map(|observer| observer.observe))?;
+        let status = match self.execute(&device, &terminal) {
             Err(error) if terminal.is_interrupted() || is_kernel_failure(&error) => {
                 anstream::eprintln!("error: {error:#}");
-                Ok(if terminal.is_interrupted() { INTERRUPTED.into() } else { ExitCode::FAILURE })
+                if terminal.is_interrupted() { INTERRUPTED } else { 1 }
             }
-            result => result.map(|()| ExitCode::SUCCESS),
-        }
+            result => result.map(|()| 0)?,
+        };
+        let is_clean = observer.map_or(Ok(true), |observer| observer.show_device(&device))?;
+        Ok(status.max((!is_clean).into()).into())
     }
 
-    fn execute(&self, terminal: &Arc<Terminal>) -> Result<()> {
-        let device = self.open_device(terminal)?;
-        let kernel = load_kernel(&device, &self.file, self.kernel.as_deref())?;
+    fn execute(&self, device: &Device, terminal: &Arc<Terminal>) -> Result<()> {
+        let kernel = load_kernel(device, &self.file, self.kernel.as_deref())?;
         let launch = Launch::new(self.grid, self.block).shared(self.shared);
         kernel.check(launch, self.args.len())?;
 
@@ -175,9 +182,9 @@ impl Run {
         Ok(out.flush()?)
     }
 
-    fn open_device(&self, terminal: &Arc<Terminal>) -> Result<Device> {
+    fn open_device(&self, terminal: &Arc<Terminal>, observe: Option<ptxlab::Observe>) -> Result<Device> {
         let Launching { threads, timeout } = self.launching;
-        let options = Options { threads, timeout, monitor: Some(terminal.clone()) };
+        let options = Options { threads, timeout, monitor: Some(terminal.clone()), observe };
         match self.device {
             Target::Cpu => Ok(Device::cpu_with(options)?),
             #[cfg(feature = "gpu")]

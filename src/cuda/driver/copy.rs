@@ -57,6 +57,7 @@ impl Side {
             (self.pitch >= width || (height, depth) == (1, 1)) && (self.rows >= height || depth == 1),
             Code::InvalidValue,
         )?;
+        memory.check_copy(address, end - address, self.on_device);
         match memory.find(address) {
             Some(range) if end - range.address <= range.size => Ok(Some(range.kind)),
             Some(_) => Err(MemoryError::OutOfRange { address, size: end - address }.into()),

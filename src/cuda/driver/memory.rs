@@ -153,7 +153,8 @@ fn release(address: u64, is_right: fn(Kind) -> bool, otherwise: Code) -> Result 
     }
     driver.synchronize()?;
     let mut objects = driver.objects();
-    ensure(objects.allocations.get(&address).is_some_and(|allocation| is_right(allocation.kind)), otherwise)?;
+    let is_known = objects.allocations.get(&address).is_some_and(|allocation| is_right(allocation.kind));
+    ensure(is_known, otherwise).inspect_err(|_| driver.cpu.memory().refused_free(address))?;
     let allocation = objects.remove_allocation(address).ok_or(otherwise)?;
     drop(objects);
     Ok(allocation.release(driver.cpu.memory())?)

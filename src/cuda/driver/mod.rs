@@ -84,7 +84,12 @@ pub fn init(flags: u32) -> Result {
         let Settings { threads, timeout, model, devices, .. } = Settings::from_environment();
         let device_count = device::visible(devices);
         ensure(device_count > 0, Code::NoDevice)?;
-        let cpu = Cpu::new(Options { threads, timeout, monitor: Some(Arc::new(Reporter)) })?;
+        let cpu = Cpu::new(Options {
+            threads,
+            timeout,
+            monitor: Some(Arc::new(Reporter)),
+            observe: super::observations::begin(),
+        })?;
         process::watch_for_forks();
         Ok(Driver { cpu, model, device_count, objects: Mutex::default() })
     };

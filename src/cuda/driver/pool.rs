@@ -244,7 +244,8 @@ pub fn free(address: u64, stream: Handle) -> Result {
 
 pub fn free_on(driver: &'static Driver, stream: StreamId, address: u64) -> Result {
     let mut objects = driver.objects();
-    let found = objects.allocations.get(&address).ok_or(Code::InvalidValue)?;
+    let found = objects.allocations.get(&address).ok_or(Code::InvalidValue);
+    let found = found.inspect_err(|_| driver.cpu.memory().refused_free(address))?;
     let otherwise = if found.kind == Kind::Managed { Code::NotSupported } else { Code::InvalidValue };
     ensure(found.kind == Kind::Device || found.pool != Handle::NULL, otherwise)?;
     let allocation = objects.remove_allocation(address).ok_or(Code::InvalidValue)?;

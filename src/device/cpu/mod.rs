@@ -6,19 +6,23 @@ mod scheduler;
 mod watcher;
 
 use std::env;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use ptxlab_engine::{self as engine, Engine, LoadError, Memory, MemoryKind};
+use ptxlab_engine::{self as engine, LoadError, Memory, MemoryKind};
 
 pub(crate) use queues::Mark;
 pub(crate) use scheduler::Scheduler;
 
 use super::backend::{Backend, Code, Entry};
-use super::{Device, Error, Launch, Options, Resources, Result, StreamId};
+use super::{Device, Error, Launch, Observe, Options, Resources, Result, StreamId, observe};
+use crate::check::{Finding, Findings};
+use crate::profile::Profile;
 
 /// Dropping it stops what still runs, since nobody could see the result.
 pub(crate) struct Cpu {
     pub scheduler: Arc<Scheduler>,
+    observe: Option<Observe>,
+    findings: Arc<Mutex<Findings>>,
 }
 
 impl Cpu {
@@ -31,8 +35,9 @@ impl Cpu {
         if let Some(mode) = env::var_os("PTXLAB_NATIVE") {
             settings.native = mode.to_string_lossy().parse().map_err(Error::NativeMode)?;
         }
-        let engine = Engine::new(settings).map_err(Error::Simd)?;
-        Ok(Arc::new(Self { scheduler: Scheduler::new(engine, options) }))
+        let (observe, findings) = (options.observe, Arc::default());
+        let engine = observe::engine(settings, &options, &findings).map_err(Error::Simd)?;
+        Ok(Arc::new(Self { scheduler: Scheduler::new(engine, options), observe, findings }))
     }
 
     pub fn device(self: Arc<Self>) -> Device {
@@ -66,7 +71,10 @@ impl Backend for Cpu {
 
     fn allocate(&self, size: u64) -> Result<u64> {
         self.scheduler.health()?;
-        Ok(self.memory().allocate(size, MemoryKind::Device)?)
+        Ok(self
+            .memory()
+            .allocate(size, MemoryKind::Device)
+            .inspect(|&address| self.memory().mark_set(address, size))?)
     }
 
     fn free(&self, address: u64) {
@@ -91,6 +99,14 @@ impl Backend for Cpu {
     }
 
     fn destroy_stream(&self, _: StreamId) {}
+
+    fn findings(&self) -> Option<Vec<Finding>> {
+        (self.observe == Some(Observe::Check)).then(|| self.findings.lock().unwrap().as_slice().into())
+    }
+
+    fn profile(&self) -> Option<Profile> {
+        (self.observe == Some(Observe::Profile)).then(|| observe::profile(&self.scheduler.engine))
+    }
 
     fn synchronize(&self, stream: StreamId) -> Result<()> {
         self.scheduler.wait(&self.scheduler.pending(stream))

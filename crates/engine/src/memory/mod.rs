@@ -117,7 +117,7 @@ impl Memory {
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
         let mut allocations = self.allocations.write().unwrap();
         let info = allocations.remove(address, &[MemoryKind::Device, MemoryKind::HostVisible]);
-        let info = info.inspect_err(|error| self.refused(error))?;
+        let info = info.inspect_err(|_| self.refused_free(address))?;
         self.observer.checker().inspect(|checker| checker.freed(address));
         allocations.used -= info.size;
         allocations.host_visible -= usize::from(info.kind == MemoryKind::HostVisible);
@@ -167,16 +167,20 @@ impl Memory {
     fn with_window<R>(&self, address: u64, size: u64, work: impl FnOnce(Window) -> R) -> Result<R, MemoryError> {
         let found = self.below(address).filter(|(info, _)| (address - info.address).saturating_add(size) <= info.size);
         let window = found.as_ref().and_then(|(_, region)| region.window(address, size));
-        window.map(work).ok_or(MemoryError::OutOfRange { address, size }).inspect_err(|error| self.refused(error))
+        window
+            .map(work)
+            .ok_or(MemoryError::OutOfRange { address, size })
+            .inspect_err(|_| self.check_copy(address, size, true))
     }
 
-    /// Tells the checker, if there is one, of a free or a range that the host was refused.
-    pub fn refused(&self, error: &MemoryError) {
-        match (self.observer.checker(), error) {
-            (Some(checker), &MemoryError::NotAllocated { address }) => checker.refused_free(address),
-            (Some(checker), &MemoryError::OutOfRange { address, size }) => checker.refused_range(address, size),
-            _ => {}
-        }
+    /// Tells the checker, if there is one, of a free that the host was refused.
+    pub fn refused_free(&self, address: u64) {
+        self.observer.checker().inspect(|checker| checker.refused_free(address));
+    }
+
+    /// Shows the checker, if there is one, a side of a copy. Unless it is `on_device`, it may be the host's own memory.
+    pub fn check_copy(&self, address: u64, size: u64, on_device: bool) {
+        self.observer.checker().inspect(|checker| checker.check_copy(address, size, on_device));
     }
 
     /// Tells the checker, if there is one, that these bytes count as set.

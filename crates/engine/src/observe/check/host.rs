@@ -159,7 +159,15 @@ impl Checker {
         self.report_host(FindingKind::UseAfterFree, self.explain_free(address));
     }
 
-    pub fn refused_range(&self, address: u64, size: u64) {
+    pub fn check_copy(&self, address: u64, size: u64, on_device: bool) {
+        // The host may use what it has unregistered as it likes.
+        let holds = |found: Arc<Allocation>| {
+            address.wrapping_sub(found.info.address) < found.info.size
+                && !(found.is_freed() && found.info.kind == crate::MemoryKind::Registered)
+        };
+        if self.locate(address, size).is_some() || !on_device && !self.nearest(address).is_some_and(holds) {
+            return;
+        }
         let (kind, place) = self.explain(address, size);
         self.report_host(kind, format!("the host copies or sets {} {place}", bytes(size)));
     }

@@ -10,7 +10,7 @@ use ptxlab_ptx::{self as ptx, Space};
 use rustc_hash::FxHashMap;
 
 use super::clock::Clock;
-use super::finding::{Finding, FindingKind, bytes};
+use super::finding::{Finding, FindingKind};
 use super::host::Checker;
 use super::record::Layout;
 use crate::code::Program;
@@ -35,7 +35,9 @@ pub struct Extent {
     /// A generic address.
     pub start: u64,
     pub size: u64,
-    pub what: String,
+    /// What it is, and its mangled name if it has one.
+    pub what: &'static str,
+    pub name: String,
 }
 
 pub struct LaunchCheck {
@@ -59,10 +61,11 @@ pub struct LaunchCheck {
 }
 
 fn extents(kernel: &Kernel, program: &Program, launch: &Launch) -> Vec<Extent> {
-    let extent = |space, address: u64, size: u64, what: &str| Extent {
+    let extent = |space, address: u64, size: u64, what| Extent {
         start: address_space::window(space) + address,
         size,
-        what: format!("{what} of {}", bytes(size)),
+        what,
+        name: String::new(),
     };
     let facts = &program.facts;
     let mut extents = vec![
@@ -76,14 +79,12 @@ fn extents(kernel: &Kernel, program: &Program, launch: &Launch) -> Vec<Extent> {
         extent(Space::Param, 0, (launch.params.len() as u64).next_multiple_of(4), "the parameters"),
     ];
     for variable in &facts.observed.shared_variables {
-        // A variable inside a function has that function's whole signature in its name.
-        let name = ptx::demangle(&variable.name);
-        let what = format!("the shared variable `{}`", name.rsplit_once(")::").map_or(&name[..], |(_, own)| own));
-        extents.push(extent(Space::Shared, variable.address.into(), variable.size.into(), &what));
+        let unnamed = extent(Space::Shared, variable.address.into(), variable.size.into(), "the shared variable");
+        extents.push(Extent { name: variable.name.clone(), ..unnamed });
     }
     for (variable, address) in kernel.constant_variables() {
-        let what = format!("the constant variable `{}`", ptx::demangle(&variable.name));
-        extents.push(extent(Space::Const, address, variable.size(), &what));
+        let unnamed = extent(Space::Const, address, variable.size(), "the constant variable");
+        extents.push(Extent { name: variable.name.clone(), ..unnamed });
     }
     extents.sort_by_key(|extent| extent.start);
     extents

@@ -29,7 +29,14 @@ pub type Parts = SmallVec<[(Target, Mask); 2]>;
 
 impl Extent {
     pub fn describe(&self, address: u64, size: u64) -> String {
-        relation(address, size, self.start, self.size, &self.what)
+        // A variable inside a function has that function's whole signature in its name.
+        let name = ptxlab_ptx::demangle(&self.name);
+        let name = if name.is_empty() {
+            String::new()
+        } else {
+            format!(" `{}`", name.rsplit_once(")::").map_or(&name[..], |(_, own)| own))
+        };
+        relation(address, size, self.start, self.size, &format!("{}{name} of {}", self.what, bytes(self.size)))
     }
 }
 
