@@ -8,6 +8,7 @@ pub mod container;
 pub mod cubin;
 mod error;
 pub mod fatbin;
+mod lines;
 pub mod occupancy;
 pub mod runnable;
 pub mod sass;

@@ -1,7 +1,8 @@
 //! Chooses, among the forms of one unit, the PTX to run and the cubin that a GPU would load.
 
-use crate::cubin::Cubin;
+use crate::cubin::{Cubin, Section};
 use crate::fatbin::Entry;
+use crate::lines::SourceLines;
 use crate::{Architecture, CodeKind, Result};
 
 /// The PTX modules that stand for `entries` on architecture `sm`: none, one, or several that must be linked.
@@ -41,5 +42,46 @@ fn embedded_ptx(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     }
     let cubin = Cubin::parse(bytes)?;
     let texts = cubin.sections.iter().filter(|section| section.name.starts_with(".nv_debug_ptx_txt"));
-    Ok(texts.map(|text| text.data.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect()).collect())
+    let is_only_text = texts.clone().count() == 1;
+    let lines = texts.clone().next().and_then(|_| SourceLines::read(&cubin));
+    let recover = |section: &Section<'_>| {
+        let text: Vec<u8> = section.data.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect();
+        lines.as_ref().map(|lines| lines.restore(section.name, is_only_text, &text)).unwrap_or(text)
+    };
+    Ok(texts.map(recover).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    const CUBIN: &[u8] = include_bytes!("../tests/data/lines.cubin");
+
+    #[test]
+    fn recovered_ptx_has_the_lines_of_its_source() {
+        let text = String::from_utf8(super::embedded_ptx(CUBIN).unwrap().remove(0)).unwrap();
+        let lines_of = |opcode: &str| -> Vec<Vec<&str>> {
+            let instructions = text.lines().filter(|line| line.contains(opcode));
+            instructions
+                .map(|line| line.split(".loc ").skip(1).filter_map(|loc| loc.split(' ').nth(1)).collect())
+                .collect()
+        };
+        assert_eq!(lines_of("ld.global"), [["9", "6", "3"]]);
+        assert_eq!(lines_of("st.global"), [["10"], ["13"]]);
+        assert!(text.contains("lines.cu\""));
+    }
+
+    #[test]
+    fn corrupt_line_tables_cost_only_the_lines() {
+        let cubin = super::Cubin::parse(CUBIN).unwrap();
+        for name in [".debug_line", ".nv_debug_line_sass"] {
+            let table = cubin.section(name).unwrap().data;
+            let start = table.as_ptr().addr() - CUBIN.as_ptr().addr();
+            for (place, byte) in
+                (start..start + table.len()).flat_map(|place| [0, 1, 0x7f, 0x90, 0xff].map(|byte| (place, byte)))
+            {
+                let mut corrupt = CUBIN.to_vec();
+                corrupt[place] = byte;
+                assert!(String::from_utf8_lossy(&super::embedded_ptx(&corrupt).unwrap()[0]).contains("ld.global"));
+            }
+        }
+    }
 }
