@@ -33,9 +33,6 @@ pub struct SuppressionError {
 pub struct Suppressions(Vec<(Option<FindingKind>, Pattern)>);
 
 fn rule(text: &str) -> Result<(Option<FindingKind>, Pattern), String> {
-    if text.contains('\r') {
-        return Err("lines must end in LF or CRLF, not in CR alone".into());
-    }
     let parts = text.split_once(':').map(|(kind, pattern)| (kind.trim(), pattern.trim()));
     let Some((kind, pattern)) = parts.filter(|(_, pattern)| !pattern.is_empty()) else {
         return Err(format!("expected KIND:PATTERN, such as race:reduce.cu:41, but found `{}`", printable(text)));
@@ -53,7 +50,7 @@ impl FromStr for Suppressions {
 
     fn from_str(text: &str) -> Result<Self, SuppressionError> {
         let mut rules = Vec::new();
-        for (text, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        for (text, line) in text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..) {
             // The name of a lambda has a `#` in it.
             let starts_comment =
                 |&(at, _): &(usize, &str)| text[..at].chars().next_back().is_none_or(char::is_whitespace);

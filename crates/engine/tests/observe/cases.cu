@@ -234,6 +234,20 @@ CASE(relaxed_for_acquire, "race", 2, 1) {
     *unset = set[1];  // BUG
 }
 
+// One lane waits for its warp, and a shuffle tells the others.
+CASE(one_lane_acquires, "race", 2, 32) {
+    int flag = 0;
+    if (b == 0 && t == 0) {
+        set[1] = 5;  // BUG
+        __threadfence();
+        atomicExch(set, 1);
+    }
+    if (b == 0) return;
+    while (t == 0 && !flag) flag = atomicAdd(set, 0);
+    if (t == 0 && fixed) __threadfence();
+    if (__shfl_sync(ALL, flag, 0)) unset[t] = set[1];  // BUG
+}
+
 CASE(unlock_without_fence, "race", 6, 4) {
     while (atomicCAS(set, 0, 1)) {}
     __threadfence();

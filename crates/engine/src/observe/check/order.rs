@@ -149,6 +149,16 @@ impl Order {
         }
     }
 
+    /// A shuffle or a vote orders none of its lanes' accesses, but passes on what they have acquired. One lane often
+    /// waits on a flag for its whole warp, as in cooperative groups.
+    pub fn share_acquired(&mut self, warp: usize, members: u32) {
+        if let Some(views) = self.views.get_mut(warp * WARP..(warp + 1) * WARP) {
+            let mut known = Clock::default();
+            lanes_of(members).for_each(|member| known.join(&views[member].known));
+            lanes_of(members).for_each(|member| views[member].known.join(&known));
+        }
+    }
+
     /// Adds what some lanes of a warp bring to a barrier for part of the block.
     pub fn bring(&mut self, warp: usize, lanes: u32, to: &mut View) {
         self.sync_warp(warp, lanes);

@@ -156,11 +156,13 @@ fn tell(strip: &mut Strip, op: &Op, context: &Context) {
         }
         Probe::Members(collective) => {
             for visitors in warps {
-                visitors
-                    .by_value(registers, a)
-                    .for_each(|(members, lanes)| check.require_membership(&visitors, members, lanes));
-                if collective == ptxlab_ir::Collective::Sync {
-                    check.barriers.syncing[visitors.warp] |= visitors.lanes;
+                for (members, lanes) in visitors.by_value(registers, a) {
+                    check.require_membership(&visitors, members, lanes);
+                    if collective == ptxlab_ir::Collective::Sync {
+                        check.barriers.syncing[visitors.warp] |= lanes;
+                    } else {
+                        check.order.share_acquired(visitors.warp, lanes);
+                    }
                 }
             }
         }
