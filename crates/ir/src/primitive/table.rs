@@ -89,7 +89,7 @@ primitives! {
     hot FLe64(a: f64, b: f64) -> Truth = truth(a <= b);
 
     /// The shadows of checked kernels: see [`unset`].
-    wide UnsetMix(a: u32, b: u32, c: u32) -> u32 = if a | b | c == 0 { 0 } else { a.max(b).max(c) | unset::BYTES | unset::COMPUTED };
+    wide UnsetMix(a: u32, b: u32, c: u32) -> u32 = unset::mix(a, b, c);
     wide UnsetJoin(a: u32, b: u32) -> u32 = unset::join(a, b);
     wide UnsetCarry(a: u32, b: u32) -> u32 = unset::carry(a, b);
     wide UnsetKeep(a: u32, bytes: u32, extra: u32) -> u32 = unset::with_bytes(a, a & bytes, extra);

@@ -13,7 +13,15 @@ pub const COMPUTED: u32 = 1 << 31;
 /// The story of `shadow`, told of other bytes.
 #[inline(always)]
 pub fn with_bytes(shadow: u32, bytes: u32, extra: u32) -> u32 {
-    if bytes == 0 { 0 } else { shadow & !BYTES | bytes | extra }
+    (shadow & !BYTES | bytes | extra) & ((bytes as i32).wrapping_neg() >> 31) as u32
+}
+
+/// Every byte is computed from all three.
+#[inline(always)]
+pub(super) fn mix(a: u32, b: u32, c: u32) -> u32 {
+    let first = a.max(b).max(c);
+    let any = (first & BYTES).wrapping_neg();
+    first | any & COMPUTED | any >> 24
 }
 
 /// The bytes that are unset in either.

@@ -113,6 +113,44 @@ impl Cells {
         remember(&mut self.reads, word, self.words, new, horizon);
     }
 
+    /// Does what `read` or `write` would for accesses to whole words, until one needs more than comparisons. Gives that.
+    #[inline(always)]
+    pub fn skim(
+        &mut self,
+        writes: bool,
+        accesses: &mut impl Iterator<Item = (usize, Record)>,
+        horizon: Horizon,
+    ) -> Option<(usize, Record)> {
+        if self.has_partial_writes || !self.strong_writes[0].is_empty() {
+            return accesses.next();
+        }
+        let ([latest, earlier], written) = (&mut self.reads, &mut self.writes[0][..]);
+        let (latest, earlier) = (&mut latest[..], &mut earlier[..]);
+        let distance =
+            |plane: &[Record], word: usize, new| plane.get(word).map_or(0, |&old| horizon.distance(old, new));
+        if writes {
+            accesses.find(|&(word, new)| {
+                let apart = distance(written, word, new) | distance(latest, word, new) | distance(earlier, word, new);
+                let is_done = apart == 0 && word < written.len();
+                if is_done {
+                    written[word] = new;
+                }
+                !is_done
+            })
+        } else {
+            accesses.find(|&(word, new)| {
+                let Some(&old) = latest.get(word).filter(|_| distance(written, word, new) == 0) else { return true };
+                let apart = horizon.distance(old, new);
+                if apart != 0 {
+                    let Some(earlier) = earlier.get_mut(word) else { return true };
+                    *earlier = if apart >= horizon.distance(*earlier, new) { old } else { *earlier };
+                }
+                latest[word] = new;
+                false
+            })
+        }
+    }
+
     /// `among_strong` says whether it can race with other strong writes.
     #[inline(always)]
     pub fn write_strong(

@@ -150,15 +150,32 @@ impl Visit<'_> {
             length: layout.record(self.order.block, self.order.met, 0) - first,
             owner_bits: layout.owner_bits(),
         };
+        let is_plain_write = op.kind == AccessKind::Write && op.access.order == Ordering::Weak;
         match (op.kind, op.access.order) {
+            _ if op.access.size() == 4 && (is_plain_write || op.kind == AccessKind::Read) => {
+                let (addresses, start, first_thread) = (self.attempt.addresses, self.start, self.attempt.first_thread);
+                let common = layout.record(self.order.block, self.order.now, self.attempt.number) | record::BYTES;
+                let access = |lane| {
+                    (
+                        (addresses.get(lane) - start) as usize / 4,
+                        common | ((first_thread + lane) as u64) << THREAD_SHIFT,
+                    )
+                };
+                let mut accesses = self.lanes.into_iter().map(access);
+                while let Some((word, new)) = cells.skim(is_plain_write, &mut accesses, horizon) {
+                    let judge = |old| self.judge(record::thread(new) - first_thread, word, old, new, registers);
+                    if is_plain_write {
+                        cells.write(word, new, horizon, judge)
+                    } else {
+                        cells.read(word, new, horizon, judge)
+                    }
+                }
+            }
             (AccessKind::Read, _) => self.each_word(|this, lane, word, new| {
                 cells.read(word, new, horizon, |old| this.judge(lane, word, old, new, registers));
             }),
             (_, Ordering::Weak) => self.each_word(|this, lane, word, new| {
                 cells.write(word, new, horizon, |old| this.judge(lane, word, old, new, registers));
-                if this.is_global {
-                    this.write_early(lane, word, registers);
-                }
             }),
             (_, order) => {
                 let among_strong = order == Ordering::Volatile
@@ -168,6 +185,14 @@ impl Visit<'_> {
                         this.judge(lane, word, old, new, registers)
                     });
                 });
+            }
+        }
+        if is_plain_write && self.is_global {
+            match op.access.element_size {
+                1 => self.write_early(registers, |bits| bits as u8),
+                2 => self.write_early(registers, |bits| bits as u16),
+                4 => self.write_early(registers, |bits| bits as u32),
+                _ => self.write_early(registers, |bits| bits),
             }
         }
     }
@@ -183,14 +208,16 @@ impl Visit<'_> {
 
     /// A block on another core compares its value with memory as soon as it sees our record, so the two go together.
     #[inline(always)]
-    fn write_early(&self, lane: usize, word: usize, registers: &Registers) {
-        let (value, size) = (self.stored(lane, word, registers), self.attempt.size().min(4));
-        let byte = self.attempt.addresses.get(lane) % 4;
-        let window = self.region.window(self.start + 4 * word as u64 + byte, size).expect("it is in bounds");
-        match size {
-            1 => window.write(0, (value >> (8 * byte)) as u8),
-            2 => window.write(0, (value >> (8 * byte)) as u16),
-            _ => window.write(0, value),
+    fn write_early<T: bytemuck::Pod>(&self, registers: &Registers, narrow: impl Fn(u64) -> T) {
+        let (op, addresses, start) = (self.attempt.op, self.attempt.addresses, self.region.start());
+        let window = self.region.window(start, self.region.size()).expect("a region holds itself");
+        for (element, &data) in op.data[..op.access.count.into()].iter().enumerate() {
+            for lane in self.lanes {
+                window.write(
+                    (addresses.get(lane) - start) as usize + element * size_of::<T>(),
+                    narrow(registers.get(data, lane)),
+                );
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use crate::AccessKind;
 use crate::code::{MemoryOp, Op};
 use crate::observe::{Addresses, BlockObserver, Seat};
 use crate::run::{Context, Handler, LANES, Mask, Strip, WARP};
-use crate::simd::Isa;
+use crate::simd::{Isa, WIDTH, vector};
 
 const SECTOR: u64 = 32;
 const BANKS: usize = 32;
@@ -93,17 +93,17 @@ fn count<I: Isa>(isa: I, addresses: &mut Addresses, strip: &Strip, op: &MemoryOp
                             0
                         }
                     }
-                    None => lanes & lanes_where(|lane| space_of(addresses[lane]) == space),
+                    None => lanes & lanes_where(isa, |lane| space_of(addresses[lane]) == space),
                 };
                 let (global, shared) = (in_space(Space::Global), in_space(Space::Shared));
                 if global != 0 {
-                    let sectors = firsts(&addresses, SECTOR, global);
-                    let places = if sectors == global { global } else { firsts(&addresses, size, global) };
+                    let sectors = firsts(isa, &addresses, SECTOR, global);
+                    let places = if sectors == global { global } else { firsts(isa, &addresses, size, global) };
                     events.sectors += u64::from(sectors.count_ones());
                     events.sectors_needed += (u64::from(places.count_ones()) * size).div_ceil(SECTOR);
                 }
                 if shared != 0 {
-                    events.conflicts += conflicts(&addresses, size, shared, op.kind);
+                    events.conflicts += conflicts(isa, &addresses, size, shared, op.kind);
                 }
                 events.local_bytes += u64::from(in_space(Space::Local).count_ones()) * size;
             }
@@ -113,17 +113,15 @@ fn count<I: Isa>(isa: I, addresses: &mut Addresses, strip: &Strip, op: &MemoryOp
 }
 
 #[inline(always)]
-fn lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
-    let mut lanes = 0;
-    for lane in 0..WARP {
-        lanes |= u32::from(holds(lane)) << lane;
-    }
-    lanes
+fn lanes_where<I: Isa>(isa: I, holds: impl Fn(usize) -> bool) -> u32 {
+    let low = isa.mask_of(vector(|lane| u32::from(holds(lane)).wrapping_neg()));
+    let high = isa.mask_of(vector(|lane| u32::from(holds(WIDTH + lane)).wrapping_neg()));
+    u32::from(low) | u32::from(high) << WIDTH
 }
 
 /// Those of `lanes` that are the first to touch their piece of `size` bytes.
 #[inline(always)]
-fn firsts(addresses: &[u64; WARP], size: u64, lanes: u32) -> u32 {
+fn firsts<I: Isa>(isa: I, addresses: &[u64; WARP], size: u64, lanes: u32) -> u32 {
     let (mut pieces, mut before) = ([0; WARP], [0; WARP]);
     for lane in 0..WARP {
         pieces[lane] = addresses[lane] & size.wrapping_neg();
@@ -131,14 +129,14 @@ fn firsts(addresses: &[u64; WARP], size: u64, lanes: u32) -> u32 {
     before[1..].copy_from_slice(&pieces[..WARP - 1]);
     // Mostly the lanes are neighbours, and their addresses rise.
     let followers = lanes & lanes << 1;
-    if (lanes ^ followers).is_power_of_two() && followers & lanes_where(|lane| pieces[lane] < before[lane]) == 0 {
-        return lanes & !(followers & lanes_where(|lane| pieces[lane] == before[lane]));
+    if (lanes ^ followers).is_power_of_two() && followers & lanes_where(isa, |lane| pieces[lane] < before[lane]) == 0 {
+        return lanes & !(followers & lanes_where(isa, |lane| pieces[lane] == before[lane]));
     }
     let (mut repeats, mut rest) = (0, lanes);
     while rest != 0 {
         let piece = pieces[rest.trailing_zeros() as usize % WARP];
         rest &= rest - 1;
-        repeats |= rest & lanes_where(|lane| pieces[lane] == piece);
+        repeats |= rest & lanes_where(isa, |lane| pieces[lane] == piece);
     }
     lanes & !repeats
 }
@@ -148,17 +146,23 @@ fn firsts(addresses: &[u64; WARP], size: u64, lanes: u32) -> u32 {
 /// A group is as many lanes as fill a row: 32, or 16 or 8 for accesses of 8 or 16 bytes. A load takes twice as many if
 /// all lanes read in pairs, with their neighbours or else with the lanes after those.
 #[inline(always)]
-fn conflicts(addresses: &[u64; WARP], size: u64, lanes: u32, kind: AccessKind) -> u64 {
+fn conflicts<I: Isa>(isa: I, addresses: &[u64; WARP], size: u64, lanes: u32, kind: AccessKind) -> u64 {
+    let row = addresses[lanes.trailing_zeros() as usize % WARP] / ROW;
+    if lanes & lanes_where(isa, |lane| addresses[lane] / ROW != row) == 0 {
+        return 0;
+    }
     let size = size.max(4);
     let is_paired = |step: usize| {
-        lanes & lanes_where(|lane| lanes >> (lane ^ step) & 1 != 0 && addresses[lane] != addresses[lane ^ step]) == 0
+        lanes & lanes_where(isa, |lane| lanes >> (lane ^ step) & 1 != 0 && addresses[lane] != addresses[lane ^ step])
+            == 0
     };
     let is_doubled = size > 4 && kind == AccessKind::Read && (is_paired(1) || is_paired(2));
     let group = ((ROW / size) as usize) << usize::from(is_doubled);
     let mut conflicts = 0;
     for start in (0..WARP).step_by(group) {
         let members = lanes & u32::MAX >> (WARP - group) << start;
-        let (mut depths, mut rest) = ([0u8; BANKS], if members == 0 { 0 } else { firsts(addresses, size, members) });
+        let (mut depths, mut rest) =
+            ([0u8; BANKS], if members == 0 { 0 } else { firsts(isa, addresses, size, members) });
         while rest != 0 {
             depths[(addresses[rest.trailing_zeros() as usize % WARP] / 4) as usize % BANKS] += 1;
             rest &= rest - 1;
