@@ -131,6 +131,8 @@ pub(super) fn create(handle: Out<Handle>, descriptor: Descriptor, levels: Option
     handle.set_with(|| {
         let mut image = descriptor.image(levels.unwrap_or(1))?;
         let allocation = Allocation::new(image.bytes(), Kind::Device)?;
+        // The checker does not see what kernels store through surfaces.
+        driver.cpu.memory().mark_set(allocation.address, allocation.size);
         image.address = driver.objects().insert_allocation(allocation);
         let arrays = &mut driver.objects().arrays;
         let add_level = |level| {
