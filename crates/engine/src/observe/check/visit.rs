@@ -1,6 +1,6 @@
 //! What an access does to the state of the words that it touches: the races that it finds, and the bytes that it sets.
 
-use ptxlab_ir::address_space::LOCAL;
+use ptxlab_ir::address_space::{LOCAL, SHARED};
 use ptxlab_ir::primitive::unset::{BYTES, COMPUTED, join, with_bytes};
 use ptxlab_ir::{Order as Ordering, Update};
 
@@ -79,7 +79,8 @@ impl BlockCheck {
                     let (launch, cells) = (log.launch.clone(), &mut shared_cells[number]);
                     let extent = &launch.extents[number];
                     if cells.renew(order.block + 1) {
-                        cells.unset.fill(0..extent.size as usize, FRESH);
+                        // Cooperative groups set up their barriers in the reserved memory one bit at a time.
+                        cells.unset.fill(0..extent.size as usize, if extent.start == SHARED { 0 } else { FRESH });
                     }
                     let (start, place) = (extent.start, &|address| extent.describe(address, size));
                     let mut visit =
