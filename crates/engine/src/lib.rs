@@ -125,10 +125,8 @@ impl Engine {
 
     /// A device that checks or counts what its kernels do.
     pub fn observed(options: Options, observe: Observe) -> Result<Self, SimdError> {
-        Ok(Self {
-            memory: Arc::new(Memory::observed(observe)),
-            ..Self::new(Options { native: NativeMode::Never, ..options })?
-        })
+        let native = if matches!(observe, Observe::Check(_)) { NativeMode::Never } else { options.native };
+        Ok(Self { memory: Arc::new(Memory::observed(observe)), ..Self::new(Options { native, ..options })? })
     }
 
     /// With [`Observe::Profile`], the counts of the launches that have ended. A kernel may come more than once.

@@ -3,7 +3,7 @@
 use ptxlab_ir::{self as ir, Address, InstData, Observing, Probe, Shape};
 
 use super::emit::{Emitter, FunctionCode};
-use super::{Op, Reg};
+use super::{Op, Reg, Role};
 use crate::observe::{AccessSite, SiteKind, check, profile};
 use crate::simd::Isa;
 
@@ -31,6 +31,8 @@ impl<I: Isa> Emitter<I> {
         let has_fence =
             matches!(access.order, ir::Order::Acquire | ir::Order::AcquireRelease) && access.scope != ir::Scope::Cta;
         let pc = self.program.ops.len() - 1 - usize::from(has_fence);
+        // Native code must leave it to the observer.
+        self.program.notes[pc].role = Role::Other;
         let run = if is_checked { self.isa.compile::<check::Access>() } else { self.isa.compile::<profile::Access>() };
         let wrapper = Op { run, detail: self.program.probes.all.len() as u32, ..self.program.ops[pc] };
         let padded = |values: &[ir::Value]| {

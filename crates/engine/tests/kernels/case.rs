@@ -5,7 +5,9 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use ptxlab_engine::{Engine, Launch, MemoryKind, NativeMode, Options, Progress, SimdLevel, StopReason, Watcher};
+use ptxlab_engine::{
+    Engine, Launch, MemoryKind, NativeMode, Observe, Options, Progress, SimdLevel, StopReason, Watcher,
+};
 
 use crate::rng::Rng;
 
@@ -86,7 +88,7 @@ impl Case {
     }
 }
 
-/// Each level of the host, interpreted and native, and the best one without passes and on one thread.
+/// Each level of the host, interpreted and native, and the best one without passes on one thread, and with counters.
 pub fn engines() -> Vec<(Options, Engine)> {
     let usual = Options { threads: NonZeroUsize::new(3).unwrap(), native: NativeMode::Never, ..Options::default() };
     let levels = SimdLevel::available().into_iter().map(|simd| Options { simd, ..usual });
@@ -100,5 +102,7 @@ pub fn engines() -> Vec<(Options, Engine)> {
         native: NativeMode::Auto,
         ..usual
     }]);
-    all.map(|options| (options, Engine::new(options).unwrap())).collect()
+    let profiled = Options { native: NativeMode::Always, ..usual };
+    let profiled = (profiled, Engine::observed(profiled, Observe::Profile).unwrap());
+    all.map(|options| (options, Engine::new(options).unwrap())).chain([profiled]).collect()
 }

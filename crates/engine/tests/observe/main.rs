@@ -6,7 +6,7 @@ mod profile;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use ptxlab_engine::{Engine, Fault, Launch, Module, Observe, Options};
+use ptxlab_engine::{Engine, Fault, Launch, Module, NativeMode, Observe, Options};
 
 /// An observed device with one module.
 struct Bench {
@@ -16,7 +16,8 @@ struct Bench {
 
 impl Bench {
     fn new(ptx: &Arc<ptxlab_ptx::Module>, threads: usize, observe: Observe) -> Self {
-        let options = Options { threads: NonZeroUsize::new(threads).unwrap(), ..Options::default() };
+        let options =
+            Options { threads: NonZeroUsize::new(threads).unwrap(), native: NativeMode::Always, ..Options::default() };
         let engine = Engine::observed(options, observe).unwrap();
         Self { module: engine.load(ptx.clone()).unwrap(), engine }
     }
