@@ -56,7 +56,8 @@ impl Clock {
         }
     }
 
-    fn is(&self, other: &Self) -> bool {
+    /// Whether the two are one, which is quicker to tell than whether they are equal.
+    pub fn is(&self, other: &Self) -> bool {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 

@@ -69,12 +69,15 @@ pub struct Order {
     views: Vec<View>,
     /// By address, what threads of the block have told through it.
     flags: FxHashMap<u64, Clock>,
+    /// By thread, scope and whether it acquired, what it was told last. A loop that polls is told the same again and again.
+    heard: FxHashMap<(usize, usize, bool), Clock>,
 }
 
 impl Order {
     pub fn new(threads: usize) -> Self {
         let (warps, common) = (vec![Warp::default(); threads.div_ceil(WARP)], View::default());
-        Self { block: 0, now: 0, met: 0, warps, common, views: Vec::new(), flags: FxHashMap::default() }
+        let (flags, heard) = Default::default();
+        Self { block: 0, now: 0, met: 0, warps, common, views: Vec::new(), flags, heard }
     }
 
     pub fn start(&mut self, block: u64) {
@@ -82,6 +85,7 @@ impl Order {
         self.warps.fill(Warp::default());
         self.views.clear();
         self.flags.clear();
+        self.heard.clear();
     }
 
     fn view(&mut self, thread: usize) -> &mut View {
@@ -155,7 +159,7 @@ impl Order {
         if let Some(views) = self.views.get_mut(warp * WARP..(warp + 1) * WARP) {
             let mut known = Clock::default();
             lanes_of(members).for_each(|member| known.join(&views[member].known));
-            lanes_of(members).for_each(|member| views[member].known.join(&known));
+            lanes_of(members).for_each(|member| views[member].known = known.clone());
         }
     }
 
@@ -220,8 +224,13 @@ impl Order {
         let near = self.flags.get(&address).cloned();
         for (scope, told) in [near.as_ref(), far].into_iter().enumerate() {
             let Some(told) = told else { continue };
-            let view = self.view(thread);
             let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
+            let heard = self.heard.entry((thread, scope, acquires)).or_default();
+            if heard.is(told) {
+                continue;
+            }
+            *heard = told.clone();
+            let view = self.view(thread);
             (if acquires { &mut view.known } else { &mut view.pending[scope] }).join(told);
         }
     }
