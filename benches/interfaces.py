@@ -25,7 +25,7 @@ def best(run: Callable[[], object], repeat: int = 200) -> float:
 
 def driver_api(n: int) -> float:
     args = [np.int32(n), np.float32(2), np.ones(n, np.float32), np.ones(n, np.float32)]
-    return best(Cuda(PTX.read_bytes()).prepare(Launch("saxpy", (n // 256,), (256,), args)).run)
+    return best(Cuda(PTX.read_bytes()).prepare(Launch("_Z5saxpyifPKfPf", (n // 256,), (256,), args)).run)
 
 
 def runtime_api(n: int) -> float:

@@ -22,6 +22,7 @@ class Cuda:
     def __init__(self, ptx: bytes) -> None:
         self.library, self.module = c.CDLL("libcuda.so.1"), c.c_void_p()
         self.buffers: list[c.c_uint64] = []
+        self.values: list[Array] = []  # The launch's parameters point into these.
         context = c.c_void_p()
         self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", c.byref(context), 0)
@@ -42,7 +43,7 @@ class Cuda:
     def prepare(self, launch: Launch) -> Prepared:
         while self.buffers:
             self.call("cuMemFree_v2", self.buffers.pop())
-        values = [np.array(self.upload(arg) if arg.ndim else arg) for arg in launch.args]
+        self.values = values = [np.array(self.upload(arg) if arg.ndim else arg) for arg in launch.args]
         sizes = [size for shape in (launch.grid, launch.block) for size in (*shape, 1, 1)[:3]]
         params, function = (c.c_void_p * len(values))(*(value.ctypes.data for value in values)), c.c_void_p()
 
