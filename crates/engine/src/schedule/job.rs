@@ -31,6 +31,8 @@ pub enum End {
 pub struct State {
     end: Option<End>,
     pub standstill: Standstill,
+    /// A number of finished batches, and how many host threads have found themselves stalled at it.
+    stalled: (u64, usize),
 }
 
 /// Keeps what threads write often away from what they only read.
@@ -167,6 +169,18 @@ impl Job {
     pub fn blocks_done(&self) -> u64 {
         let share = self.counters.finished.load(Relaxed) as f64 / self.geometry.batches as f64;
         (share * self.geometry.blocks() as f64) as u64
+    }
+
+    /// Notes that the caller's blocks get nowhere, and says whether that has been so for every host thread since a batch
+    /// last finished. `noted_at` is the caller's own.
+    pub fn all_stalled(&self, noted_at: &mut Option<u64>) -> bool {
+        let mut state = self.state();
+        let finished = self.counters.finished.load(Relaxed);
+        if state.stalled.0 != finished {
+            state.stalled = (finished, 0);
+        }
+        state.stalled.1 += usize::from(noted_at.replace(finished) != Some(finished));
+        state.stalled.1 >= self.workers()
     }
 
     pub fn resident(&self) -> &AtomicUsize {

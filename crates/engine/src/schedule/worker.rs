@@ -130,7 +130,7 @@ impl Worker<'_, '_> {
     /// Gives the resident blocks turns, and starts more if that gets them nowhere, until all have finished.
     fn nurse(&mut self) {
         let (mut fruitless_rounds, mut cycles) = (0usize, CycleFinder::default());
-        let mut changed_world = true;
+        let (mut changed_world, mut stalled_at) = (true, None);
         while !self.resident.is_empty() && tick(self.job, &mut self.lead) {
             let count = self.resident.len();
             for mut block in std::mem::take(&mut self.resident) {
@@ -141,6 +141,7 @@ impl Worker<'_, '_> {
             }
             if self.resident.len() < count {
                 self.job.resident().fetch_sub(count - self.resident.len(), Relaxed);
+                self.job.count_finished(std::mem::take(&mut self.finished));
                 fruitless_rounds = 0;
                 continue;
             }
@@ -148,7 +149,8 @@ impl Worker<'_, '_> {
             if fruitless_rounds < 2 || fruitless_rounds * count < TURNS_BEFORE_ADMITTING {
                 continue;
             }
-            if self.admit(count) {
+            // While another thread is busy, it most likely runs the block that these wait for.
+            if self.job.all_stalled(&mut stalled_at) && self.admit(count) {
                 (fruitless_rounds, changed_world) = (0, true);
             } else if fruitless_rounds.is_multiple_of(TURNS_PER_LOOK.div_ceil(count.isqrt())) {
                 self.look_for_standstill(&mut cycles, std::mem::take(&mut changed_world));
