@@ -3,7 +3,10 @@
 //! They are persistent tries. A chain of blocks that each learn from the one before shares nearly all its nodes, so a
 //! join costs as much as the two clocks differ.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// For each key a time, which is 0 unless it was set.
 #[derive(Clone, Default)]
@@ -15,6 +18,8 @@ struct Node {
     bit: u64,
     time: u64,
     sides: [Clock; 2],
+    /// Lower for older nodes.
+    serial: u64,
 }
 
 impl Node {
@@ -28,6 +33,11 @@ impl Node {
 }
 
 impl Clock {
+    fn new(key: u64, bit: u64, time: u64, sides: [Self; 2]) -> Self {
+        static NODES: AtomicU64 = AtomicU64::new(0);
+        Self(Some(Arc::new(Node { key, bit, time, sides, serial: NODES.fetch_add(1, Relaxed) })))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -45,7 +55,7 @@ impl Clock {
 
     pub fn raise(&mut self, key: u64, time: u64) {
         if time > self.get(key) {
-            self.join(&Self(Some(Arc::new(Node { key, bit: 0, time, sides: Default::default() }))));
+            self.join(&Self::new(key, 0, time, Default::default()));
         }
     }
 
@@ -61,13 +71,13 @@ impl Clock {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 
-    /// Gives one of the two where it can, and `other` where they are equal, so that clocks come to share their nodes.
+    /// Gives one of the two where it can, and the older of equal ones, so that all clocks come to share their nodes.
     fn joined(&self, other: &Self) -> Self {
         let (Some(a), Some(b)) = (&self.0, &other.0) else {
             return if self.is_empty() { other } else { self }.clone();
         };
         if Arc::ptr_eq(a, b) || a.bit | b.bit == 0 && a.key == b.key {
-            return if a.time > b.time { self } else { other }.clone();
+            return if (a.time, Reverse(a.serial)) > (b.time, Reverse(b.serial)) { self } else { other }.clone();
         }
         let (bit, sides) = if a.bit == b.bit && a.spans(b.key) {
             (a.bit, [0, 1].map(|side| a.sides[side].joined(&b.sides[side])))
@@ -90,11 +100,8 @@ impl Clock {
             (bit, if a.key & bit == 0 { [self, other] } else { [other, self] }.map(Self::clone))
         };
         let is_unchanged = |node: &Node| node.sides[0].is(&sides[0]) && node.sides[1].is(&sides[1]);
-        match () {
-            () if is_unchanged(b) => other.clone(),
-            () if is_unchanged(a) => self.clone(),
-            () => Self(Some(Arc::new(Node { key: a.key, bit, time: 0, sides }))),
-        }
+        let oldest = [a, b].into_iter().filter(|node| is_unchanged(node)).min_by_key(|node| node.serial);
+        oldest.map_or_else(|| Self::new(a.key, bit, 0, sides), |node| Self(Some(node.clone())))
     }
 }
 
