@@ -151,6 +151,11 @@ impl MemoryOp {
         self.kind != AccessKind::Read && self.may_be_global()
     }
 
+    /// What to move the index's sum up by, so that a signed one wraps where an unsigned one does.
+    pub fn sign_shift(&self) -> u32 {
+        if self.access.widen == ir::Widen::Signed { 1 << 31 } else { 0 }
+    }
+
     /// Whether each lane's access is one indivisible step.
     pub fn takes_turns(&self) -> bool {
         self.kind == AccessKind::Atomic || self.access.is_indivisible()

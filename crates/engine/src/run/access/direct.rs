@@ -5,7 +5,6 @@
 
 use std::marker::PhantomData;
 
-use ptxlab_ir::Widen;
 use ptxlab_ptx::Space;
 
 use super::locate::address;
@@ -43,8 +42,7 @@ fn array_around<'r, T>(
 ) -> Option<(Window<'r>, u32)> {
     let size = size_of::<T>() as u64;
     let at = address(registers, op, index.into(), 0).filter(|&at| region.holds(at) && at.is_multiple_of(size))?;
-    // A signed sum is moved up by 2^31, after which it wraps where an unsigned one does.
-    let shift = if op.access.widen == Widen::Signed { 1 << 31 } else { 0 };
+    let shift = op.sign_shift();
     let sum =
         (registers.scalar(op.address.bias) as u32).wrapping_add(op.access.index_offset).wrapping_add(index) ^ shift;
     let before = ((at - region.start()) / size).min(sum.into());

@@ -47,8 +47,7 @@ impl Shortcut {
     pub(super) fn new(op: &MemoryOp, plan: &Plan, scale: u64, region: &Region) -> Option<Self> {
         let vectors = plan.lanes.vectors();
         let contiguous = vectors & !plan.contiguous == 0;
-        // A signed sum is moved up by 2^31, after which it wraps where an unsigned one does.
-        let shift: u32 = if op.access.widen == Widen::Signed { 1 << 31 } else { 0 };
+        let shift = op.sign_shift();
         let (bias_addend, bias_limit, index) = match op.access.widen {
             Widen::No => (0, 0, plan.lowest as u64),
             _ => (
